@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.20)
+project(
+  PTXNative
+  VERSION 0.1.0
+  DESCRIPTION "Native address spaces for WMMA and TMA in LLVM's NVPTX back end"
+  LANGUAGES C CXX)
+
+option(PTX_NATIVE_WERROR "Treat compiler warnings as errors" OFF)
+option(PTX_NATIVE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # A normal variable, so that a project that embeds this one keeps its own build type.
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/FindSupportedLLVM.cmake)
+
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${PTX_NATIVE_WERROR}>:-Werror>)
+if(PTX_NATIVE_SANITIZE)
+  set(sanitizer_flags -fsanitize=address,undefined -fno-sanitize-recover=all)
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+    list(APPEND sanitizer_flags -shared-libasan)
+  endif()
+  add_compile_options(${sanitizer_flags} -g -O1 -fno-omit-frame-pointer -UNDEBUG)
+  add_link_options(${sanitizer_flags})
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+foreach(language C CXX)
+  set(CMAKE_${language}_EXTENSIONS OFF)
+  set(CMAKE_${language}_VISIBILITY_PRESET hidden)
+endforeach()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib>")
+
+# Nothing links libLLVM: the process that loads these files supplies its own.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS passes/*.c)
+add_library(ptx-native-core OBJECT ${core_sources})
+target_include_directories(ptx-native-core PUBLIC passes)
+target_include_directories(ptx-native-core SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+target_compile_definitions(ptx-native-core PRIVATE _POSIX_C_SOURCE=200809L)
+
+function(ptx_native_link_core target exports)
+  target_link_libraries(${target} PRIVATE ptx-native-core)
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/${exports}")
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${PROJECT_SOURCE_DIR}/${exports}")
+endfunction()
+
+add_library(ptx-native SHARED)
+ptx_native_link_core(ptx-native cmake/library.map)
+
+if(LLVM_VERSION_MAJOR GREATER_EQUAL 19)
+  add_library(ptx-native-plugin MODULE passes/plugin.cpp)
+  ptx_native_link_core(ptx-native-plugin cmake/plugin.map)
+  target_compile_options(ptx-native-plugin PRIVATE -fno-rtti -fno-exceptions)
+  set_target_properties(ptx-native-plugin PROPERTIES PREFIX "" OUTPUT_NAME
+                                                               PTXNative-${LLVM_VERSION_MAJOR})
+  configure_file(cmake/lit.site.cfg.py.in test/lit.site.cfg.py @ONLY)
+endif()

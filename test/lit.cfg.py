@@ -1,0 +1,107 @@
+"""The lit suite. Run it through a build folder: `lit <build>/test`, or `scripts/test`."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from shlex import quote
+
+import lit.formats
+
+if not hasattr(config, "build_dir"):
+    lit_config.fatal("name tests through a build folder, as in: lit build/test/transforms")
+
+build = Path(config.build_dir)
+llvm = Path(config.llvm_prefix)
+plugin = quote(f"{build}/lib/PTXNative-{config.llvm_major}.so")
+
+config.name = f"llvm-{config.llvm_major}" + ("-sanitized" if config.sanitizer_flags else "")
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".ll", ".cu", ".test", ".c", ".mlir"]
+config.excludes = ["Inputs", "gpu", "backend"]
+config.test_source_root = str(Path(__file__).parent)
+config.test_exec_root = str(build / "test")
+
+
+def output(*command):
+    done = subprocess.run(command, input="", capture_output=True, text=True, check=True)
+    return done.stdout + done.stderr
+
+
+def wrap_with_sanitizer_runtime(tools):
+    """Packaged tools are not instrumented, so they must load the runtime before the plugin."""
+    name = "libclang_rt.asan.so" if "-shared-libasan" in config.sanitizer_flags else "libasan.so"
+    runtime = output(config.c_compiler, f"-print-file-name={name}").strip()
+    folder = build / "sanitized-tools"
+    folder.mkdir(exist_ok=True)
+    for tool, (path, leaks) in tools.items():
+        variables = f"LD_PRELOAD={quote(runtime)} ASAN_OPTIONS=detect_leaks={leaks}"
+        (folder / tool).write_text(f'#!/bin/sh\n{variables} exec {quote(str(path))} "$@"\n')
+        (folder / tool).chmod(0o755)
+    return folder
+
+
+def usable_cuda():
+    """The toolkit in CUDA_PATH or around nvcc, if this LLVM has a clang that reads its headers."""
+    nvcc = shutil.which("nvcc")
+    root = os.environ.get("CUDA_PATH") or (nvcc and Path(nvcc).resolve().parents[1])
+    if not root or not (llvm / "bin/clang").exists():
+        return None
+    version = re.search(r"define CUDA_VERSION (\d+)", Path(root, "include/cuda.h").read_text())
+    return root if int(version[1]) < 13000 or config.llvm_major >= 22 else None
+
+
+path = [llvm / "bin", llvm / "libexec/llvm", config.environment["PATH"]]
+python = sys.executable
+if config.sanitizer_flags:
+    # clang and Python do not free their memory at exit.
+    checked = {"opt": (llvm / "bin/opt", 1), "llc": (llvm / "bin/llc", 1)}
+    unchecked = {"clang": (llvm / "bin/clang", 0), "python": (python, 0)}
+    path.insert(0, wrap_with_sanitizer_runtime(checked | unchecked))
+    python = str(path[0] / "python")
+    config.available_features.add("sanitized")
+config.environment["PATH"] = os.pathsep.join(map(str, path))
+
+config.available_features.add(f"llvm-{config.llvm_major}")
+config.available_features.update(f"llvm-ge-{n}" for n in range(19, config.llvm_major + 1))
+
+if cuda := usable_cuda():
+    config.available_features.add("cuda")
+else:
+    lit_config.warning(f"{config.name}: no clang with a CUDA toolkit; CUDA tests are skipped")
+
+if ptxas := shutil.which("ptxas"):
+    config.available_features.add("ptxas")
+    assemble = f"{quote(ptxas)} -arch=sm_90a -c -o /dev/null"
+else:
+    lit_config.warning(f"{config.name}: no ptxas; PTX is checked but not assembled")
+    assemble = "echo no ptxas, not assembled:"
+
+features = output(llvm / "bin/llc", "-mtriple=nvptx64", "-mattr=help")
+ptx = max(n for n in map(int, re.findall(r"\bptx(\d+)\b", features)) if n <= 88)
+cuda_flags = f"-x cuda --cuda-path={quote(str(cuda))} -Wno-unknown-cuda-version"
+llvm_lib = quote(str(llvm / "lib"))
+passes = quote(str(Path(__file__).parents[1] / "passes"))
+
+config.substitutions += [
+    ("%ptx-native", "%opt -passes=ptx-native -S"),
+    ("%opt", "opt -load-pass-plugin=%plugin"),
+    ("%llc", f"llc -mcpu=sm_90a -mattr=+ptx{ptx}"),
+    ("%ptxas", assemble),
+    (
+        "%clang-cuda",
+        "clang %cuda-flags --cuda-device-only --cuda-gpu-arch=sm_90a -O3 -S -o - "
+        "-fpass-plugin=%plugin",
+    ),
+    ("%cuda-flags", cuda_flags),
+    ("%cc", f"{quote(config.c_compiler)} {config.sanitizer_flags} -I{passes} -I%llvm/include"),
+    ("%link-library", f"%library -L{llvm_lib} -lLLVM-{config.llvm_major} -Wl,-rpath,{llvm_lib}"),
+    ("%python", quote(python)),
+    ("%plugin", plugin),
+    ("%library", quote(f"{build}/lib/libptx-native.so")),
+    ("%llvm", quote(str(llvm))),
+    ("%build", quote(str(build))),
+    ("%root", quote(str(Path(__file__).parents[1]))),
+]
