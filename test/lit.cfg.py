@@ -72,15 +72,30 @@ if cuda := usable_cuda():
 else:
     lit_config.warning(f"{config.name}: no clang with a CUDA toolkit; CUDA tests are skipped")
 
-if ptxas := shutil.which("ptxas"):
+features = output(llvm / "bin/llc", "-mtriple=nvptx64", "-mattr=help")
+ptx = max(n for n in map(int, re.findall(r"\bptx(\d+)\b", features)) if n <= 88)
+ptxas = shutil.which("ptxas")
+if ptxas and f"{ptx / 10}" in output(ptxas, "--list-version").split():
     config.available_features.add("ptxas")
     assemble = f"{quote(ptxas)} -arch=sm_90a -c -o /dev/null"
 else:
-    lit_config.warning(f"{config.name}: no ptxas; PTX is checked but not assembled")
+    lit_config.warning(f"{config.name}: no ptxas for PTX {ptx / 10}; PTX is not assembled")
     assemble = "echo no ptxas, not assembled:"
 
-features = output(llvm / "bin/llc", "-mtriple=nvptx64", "-mattr=help")
-ptx = max(n for n in map(int, re.findall(r"\bptx(\d+)\b", features)) if n <= 88)
+if cuda and config.llvm_major >= 22 and (llvm / "bin/clang-linker-wrapper").exists():
+    config.available_features.add("device-link")
+if config.llvm_major >= 22 and (llvm / "bin/mlir-opt").exists():
+    config.available_features.add("mlir")
+
+# `scripts/test --all` passes the prefixes of the other front ends, and what may not be missing.
+for name in ["julia-build", "julia", "old-julia", "rust"]:
+    if prefix := lit_config.params.get(name):
+        config.available_features.add(name)
+        config.substitutions.append((f"%{name}", quote(prefix)))
+for name in lit_config.params.get("require", "").split(","):
+    if name and name not in config.available_features:
+        lit_config.fatal(f"{config.name}: {name} is required, but was not found")
+
 cuda_flags = f"-x cuda --cuda-path={quote(str(cuda))} -Wno-unknown-cuda-version"
 llvm_lib = quote(str(llvm / "lib"))
 passes = quote(str(Path(__file__).parents[1] / "passes"))

@@ -1,0 +1,2 @@
+module PTXNativeGPUCompilerExt
+end

@@ -1,0 +1,31 @@
+# The front ends that `scripts/test --all` drives. Source setup.sh first.
+# shellcheck shell=bash
+
+# rustc must be built on the plugin's LLVM major, and rust-src must match it exactly.
+install_rust() {
+  local version=1.95.0 rust=${toolchains:?}/rust
+  conda_install rust --no-deps "rust=$version" "rust-src=$version" \
+    "rust-std-$(uname -m)-unknown-linux-gnu=$version"
+
+  # What `rustup target add nvptx64-nvidia-cuda` would fetch; conda-forge does not package it.
+  local target=$rust/lib/rustlib/nvptx64-nvidia-cuda/lib
+  [[ -f $target/libcompiler_builtins.rlib ]] && return
+  say "Building Rust's core library for nvptx64"
+  local rustc=(env RUSTC_BOOTSTRAP=1 "$rust/bin/rustc" --target nvptx64-nvidia-cuda --edition 2024
+    -O --crate-type rlib --cap-lints allow -Zforce-unstable-if-unmarked --out-dir "$target")
+  "${rustc[@]}" --crate-name core "$rust/lib/rustlib/src/rust/library/core/src/lib.rs"
+  "${rustc[@]}" --crate-name compiler_builtins - \
+    <<<'#![feature(compiler_builtins)] #![compiler_builtins] #![no_std]'
+}
+
+install_julia() { conda_install julia julia=1.12; }
+
+# The last Julia with typed pointers, which PTXNative.jl must refuse.
+install_old_julia() { conda_install julia-1.10 julia=1.10; }
+
+# Puts a ptxas on PATH unless one is there. The CUDA 12.4 that older clangs use stops at PTX 8.4.
+install_ptxas() {
+  have ptxas && return
+  conda_install ptxas --no-deps cuda-nvcc-tools=12.9
+  PATH=$PATH:$toolchains/ptxas/bin
+}
