@@ -1,0 +1,31 @@
+// The dominator tree of a function, which LLVM-C does not expose.
+#ifndef PTX_NATIVE_DOMINATORS_H
+#define PTX_NATIVE_DOMINATORS_H
+
+#include "ir/values.h"
+
+// Start with `(Dominators){arena}`. Trees are built on demand, and hold until a function's blocks
+// change.
+typedef struct {
+  Arena *arena;
+  Map functions, blocks, positions;
+} Dominators;
+
+// Null for the entry and for an unreachable block.
+LLVMBasicBlockRef immediate_dominator(Dominators *dominators, LLVMBasicBlockRef block);
+// False if either block is unreachable.
+bool block_dominates(Dominators *dominators, LLVMBasicBlockRef above, LLVMBasicBlockRef below);
+// Whether `above` has run whenever `below` runs. False for an instruction built since the tree.
+bool dominates(Dominators *dominators, LLVMValueRef above, LLVMValueRef below);
+// How many natural loops contain the block.
+unsigned loop_depth(Dominators *dominators, LLVMBasicBlockRef block);
+
+// The condition that holds on the only edge into a block.
+typedef struct {
+  LLVMValueRef condition; // null if the block has no such edge
+  bool value;
+} EdgeCondition;
+
+EdgeCondition entry_condition(Dominators *dominators, LLVMBasicBlockRef block);
+
+#endif

@@ -1,0 +1,366 @@
+#include "analysis/inline_ptx.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  const char *start, *end;
+} Span;
+
+enum { MAX_ARGUMENTS = 8 };
+
+typedef struct {
+  Span whole, mnemonic, arguments[MAX_ARGUMENTS];
+  unsigned argument_count;
+  bool predicated;
+} Statement;
+
+typedef struct {
+  Arena *arena;
+  const char *text;
+  InlinePtx result;
+  unsigned mentions[PTX_MAX_OPERANDS], address_mentions[PTX_MAX_OPERANDS];
+  Span converted; // the register that holds the conversion so far
+  bool only_converts;
+  unsigned instructions, declarations;
+} Reader;
+
+typedef struct {
+  const char *prefix;
+  Family family;
+  const char *roles; // one for each bracketed argument; null for an instruction we leave alone
+  unsigned accepts;
+} Form;
+
+// The first prefix that matches counts. Bulk copies into global memory are told apart later.
+static const Form FORMS[] = {
+    {"cp.async.bulk.prefetch.tensor.", FAMILY_TMA_PREFETCH, "t", 0},
+    {"cp.async.bulk.prefetch.", FAMILY_TMA_PREFETCH, "r", 0},
+    {"cp.async.bulk.tensor.", FAMILY_TMA_LOAD, "wtu", 0},
+    {"cp.async.bulk.", FAMILY_TMA_LOAD, "wru", 0},
+    {"cp.reduce.async.bulk.tensor.", FAMILY_TMA_REDUCE, "tr", 0},
+    {"cp.reduce.async.bulk.", FAMILY_TMA_REDUCE, "uru", 0},
+    {"cp.async.mbarrier.arrive.", FAMILY_MBARRIER, "u", IN_SHARED},
+    {"cp.async.c", FAMILY_CP_ASYNC, "wr", 0},
+    {"mbarrier.", FAMILY_MBARRIER, "u", IN_SHARED},
+    {"ldmatrix.", FAMILY_MATRIX, "r", IN_SHARED},
+    {"stmatrix.", FAMILY_MATRIX, "w", IN_SHARED},
+    {"wmma.load.", FAMILY_WMMA, "r", 0},
+    {"wmma.store.", FAMILY_WMMA, "w", 0},
+    {"prefetch.tensormap", FAMILY_TENSOR_MAP, "t", 0},
+    {"fence.proxy.tensormap", FAMILY_TENSOR_MAP, "t", 0},
+    {"tensormap.replace.", FAMILY_TENSOR_MAP, "w", 0},
+    {"tensormap.cp_fenceproxy.", FAMILY_TENSOR_MAP, "wr", 0},
+    {"st.async.", FAMILY_STORE, NULL, 0},
+    {"st.bulk", FAMILY_STORE, NULL, 0},
+    {"red.async.", FAMILY_ATOMIC, NULL, 0},
+    {"ld.", FAMILY_LOAD, "r", 0},
+    {"st.", FAMILY_STORE, "w", 0},
+    {"atom.", FAMILY_ATOMIC, "u", 0},
+    {"red.", FAMILY_ATOMIC, "u", 0},
+};
+
+static size_t length(Span span) { return (size_t)(span.end - span.start); }
+
+static bool starts_with(Span span, const char *prefix) {
+  return length(span) >= strlen(prefix) && memcmp(span.start, prefix, strlen(prefix)) == 0;
+}
+
+static bool is(Span span, const char *word) {
+  return length(span) == strlen(word) && starts_with(span, word);
+}
+
+static bool same(Span a, Span b) {
+  return length(a) == length(b) && memcmp(a.start, b.start, length(a)) == 0;
+}
+
+static Span trim(Span span) {
+  while (span.start < span.end && isspace((unsigned char)*span.start))
+    span.start++;
+  while (span.start < span.end && isspace((unsigned char)span.end[-1]))
+    span.end--;
+  return span;
+}
+
+// Steps through the ".modifier"s of a mnemonic. Start with an empty span at its beginning.
+static bool next_modifier(Span mnemonic, Span *modifier) {
+  const char *dot = memchr(modifier->end, '.', (size_t)(mnemonic.end - modifier->end));
+  if (!dot)
+    return false;
+  const char *next = memchr(dot + 1, '.', (size_t)(mnemonic.end - dot - 1));
+  *modifier = (Span){dot, next ? next : mnemonic.end};
+  return true;
+}
+
+#define FOR_EACH_MODIFIER(modifier, mnemonic)                                                      \
+  for (Span modifier = {(mnemonic).start, (mnemonic).start}; next_modifier(mnemonic, &(modifier));)
+
+static bool has_modifier(Span mnemonic, const char *prefix) {
+  FOR_EACH_MODIFIER(modifier, mnemonic) {
+    if (starts_with(modifier, prefix))
+      return true;
+  }
+  return false;
+}
+
+// Returns the space that is named in position `index`, and where. Without one it returns generic
+// and the place before the last modifier, which is the type.
+static Space named_space(Span mnemonic, unsigned index, Span *where) {
+  static const struct {
+    const char *modifier;
+    Space space;
+  } spaces[] = {{".global", SPACE_GLOBAL},      {".shared", SPACE_SHARED},
+                {".shared::cta", SPACE_SHARED}, {".shared::cluster", SPACE_CLUSTER},
+                {".const", SPACE_CONST},        {".local", SPACE_LOCAL},
+                {".param", SPACE_PARAM},        {".param::entry", SPACE_PARAM},
+                {".param::func", SPACE_PARAM}};
+  *where = (Span){mnemonic.end, mnemonic.end};
+  FOR_EACH_MODIFIER(modifier, mnemonic) {
+    *where = (Span){modifier.start, modifier.start};
+    for (size_t i = 0; i < LENGTH(spaces); i++)
+      if (is(modifier, spaces[i].modifier) && index-- == 0) {
+        *where = modifier;
+        return spaces[i].space;
+      }
+  }
+  return SPACE_GENERIC;
+}
+
+// Reads `$3`, `${3}` or `${3:x}` and moves `at` past it. Returns -1 for anything else.
+static int read_operand(const char **at) {
+  if (**at != '$')
+    return -1;
+  bool braced = (*at)[1] == '{';
+  const char *digits = *at + 1 + braced;
+  if (!isdigit((unsigned char)*digits))
+    return -1;
+  char *end;
+  unsigned long number = strtoul(digits, &end, 10);
+  if (braced && *end == ':' && isalpha((unsigned char)end[1]))
+    end += 2;
+  if (braced && *end != '}')
+    return -1;
+  *at = end + braced;
+  return (int)MIN(number, PTX_MAX_OPERANDS);
+}
+
+// Returns the operand that is all of `span`, or -1.
+static int whole_operand(Span span) {
+  int operand = read_operand(&span.start);
+  return span.start == span.end && operand < PTX_MAX_OPERANDS ? operand : -1;
+}
+
+// Reads `[$N]`, `[$N+16]` or the tensor form `[$N, {…}]`.
+static bool read_address(Span argument, PtxAddress *address) {
+  static const char blanks[] = " \t\r\n";
+  const char *at = argument.start + 1;
+  at += strspn(at, blanks);
+  int operand = read_operand(&at);
+  at += strspn(at, blanks);
+  if (*at == '+') {
+    char *end;
+    address->displacement = strtoll(at + 1, &end, 0);
+    at = end + strspn(end, blanks);
+  }
+  address->operand = (unsigned)operand;
+  return operand >= 0 && operand < PTX_MAX_OPERANDS && (*at == ']' || *at == ',');
+}
+
+// PTX requires these accesses to be aligned to their size.
+static unsigned bytes_per_thread(Family family, const Statement *statement) {
+  if (family == FAMILY_MATRIX)
+    return 16;
+  if (family == FAMILY_CP_ASYNC)
+    return is(statement->arguments[2], "4") ? 4 : is(statement->arguments[2], "8") ? 8 : 16;
+  if (!is_plain(family))
+    return 0;
+  unsigned long lanes = 1, bits = 0;
+  FOR_EACH_MODIFIER(modifier, statement->mnemonic) {
+    if (length(modifier) < 3 || !isdigit((unsigned char)modifier.start[2]))
+      continue;
+    char *end;
+    unsigned long number = MIN(strtoul(modifier.start + 2, &end, 10), 256);
+    if (modifier.start[1] == 'v')
+      lanes = number;
+    else if (strchr("busf", modifier.start[1]) && end == modifier.end)
+      bits = number;
+  }
+  return (unsigned)(lanes * bits / 8);
+}
+
+static Form find_form(Span mnemonic) {
+  for (size_t i = 0; i < LENGTH(FORMS); i++) {
+    if (!starts_with(mnemonic, FORMS[i].prefix))
+      continue;
+    Form form = FORMS[i];
+    Span where;
+    if (form.family == FAMILY_TMA_LOAD && named_space(mnemonic, 0, &where) == SPACE_GLOBAL)
+      return (Form){form.prefix, FAMILY_TMA_STORE, strchr(form.roles, 't') ? "tr" : "wr", 0};
+    // Only a load from global memory into a single block has a shared::cta form.
+    if (form.family == FAMILY_TMA_LOAD && named_space(mnemonic, 1, &where) == SPACE_GLOBAL &&
+        !has_modifier(mnemonic, ".multicast") && !has_modifier(mnemonic, ".cta_group"))
+      form.accepts = IN_SHARED;
+    return form;
+  }
+  return (Form){0};
+}
+
+static void read_addresses(Reader *reader, const Statement *statement) {
+  Form form = find_form(statement->mnemonic);
+  unsigned index = 0;
+  for (unsigned i = 0; form.roles && form.roles[index] && i < statement->argument_count; i++) {
+    if (!starts_with(statement->arguments[i], "["))
+      continue;
+    PtxAddress address = {.family = form.family, .role = (Role)form.roles[index]};
+    // A copy names its destination's space, then its source's; its mbarrier is in the first.
+    Span where;
+    address.space = named_space(statement->mnemonic, index % 2, &where);
+    if (address.role == ROLE_TENSOR_MAP && form.family != FAMILY_TENSOR_MAP)
+      address.space = SPACE_GENERIC;
+    address.qualifier = (size_t)(where.start - reader->text);
+    address.qualifier_length = length(where);
+    address.accepts = index++ == 0 ? form.accepts : 0;
+    address.bytes = bytes_per_thread(form.family, statement);
+    if (read_address(statement->arguments[i], &address)) {
+      reader->address_mentions[address.operand]++;
+      PUSH(reader->arena, reader->result.addresses, address);
+    }
+  }
+}
+
+// Extends the conversion by one statement. Returns false if the statement is not a link in it.
+static bool read_conversion(Reader *reader, const Statement *statement) {
+  PtxConversion *conversion = &reader->result.conversion;
+  Span mnemonic = statement->mnemonic, source = statement->arguments[1], where;
+  bool remote = starts_with(mnemonic, "mapa.");
+  if (statement->predicated || statement->argument_count != 2U + remote || conversion->remote)
+    return false;
+  bool first = !reader->converted.start;
+  if (first)
+    conversion->source = whole_operand(source);
+  else if (!same(source, reader->converted))
+    return false;
+  reader->converted = statement->arguments[0];
+  conversion->narrowed |= has_modifier(mnemonic, ".u32") || has_modifier(mnemonic, ".b32");
+
+  Space space = named_space(mnemonic, 0, &where);
+  bool converted = conversion->to_native || conversion->to_generic;
+  if (remote) {
+    conversion->remote = true;
+    conversion->to_native = space;
+    conversion->to_generic = SPACE_GENERIC;
+    return true;
+  }
+  if (starts_with(mnemonic, "cvta.to.")) {
+    conversion->to_native = space;
+    return !converted && conversion->source >= 0;
+  }
+  if (starts_with(mnemonic, "cvta.") && !conversion->to_generic) {
+    conversion->to_generic = space;
+    return conversion->source >= 0 || !memchr(source.start, '$', length(source));
+  }
+  return is(mnemonic, "mov.b64") || is(mnemonic, "mov.u64") || is(mnemonic, "mov.b32") ||
+         is(mnemonic, "mov.u32") || is(mnemonic, "cvt.u32.u64") || is(mnemonic, "cvt.u64.u32");
+}
+
+static Span read_word(Span *rest, const char *stops) {
+  Span word = {rest->start, rest->start};
+  while (word.end < rest->end && !isspace((unsigned char)*word.end) && !strchr(stops, *word.end))
+    word.end++;
+  *rest = trim((Span){word.end, rest->end});
+  return word;
+}
+
+static Statement split_statement(Span rest) {
+  Statement statement = {0};
+  for (rest = trim(rest); length(rest); rest = trim(rest)) {
+    if (*rest.start == '{' || *rest.start == '}') {
+      rest.start++;
+    } else if (*rest.start == '@') {
+      statement.predicated = true;
+      read_word(&rest, "");
+    } else {
+      statement.whole = rest;
+      statement.mnemonic = read_word(&rest, "[{");
+      if (!length(statement.mnemonic) || statement.mnemonic.end[-1] != ':')
+        break;
+      statement.mnemonic.end = statement.mnemonic.start; // it was a label
+    }
+  }
+  int depth = 0;
+  for (const char *at = rest.start; length(rest) && at <= rest.end; at++) {
+    if ((at == rest.end || (*at == ',' && depth == 0)) &&
+        statement.argument_count < MAX_ARGUMENTS) {
+      statement.arguments[statement.argument_count++] = trim((Span){rest.start, at});
+      rest.start = MIN(at + 1, rest.end);
+    }
+    depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+  }
+  return statement;
+}
+
+static void read_statement(Reader *reader, Span text) {
+  Statement statement = split_statement(text);
+  if (!length(statement.mnemonic))
+    return;
+  if (*statement.mnemonic.start == '.') {
+    reader->declarations++;
+    return;
+  }
+  reader->instructions++;
+  InlinePtx *result = &reader->result;
+  if (is(statement.mnemonic, "elect.sync")) {
+    result->elect = (size_t)(statement.whole.start - reader->text);
+    result->elect_length = result->elects || statement.predicated ? 0 : length(statement.whole);
+    result->elects = true;
+  }
+  read_addresses(reader, &statement);
+  reader->only_converts = reader->only_converts && read_conversion(reader, &statement);
+}
+
+// Keeps every offset into the template valid.
+static char *blank_comments(Arena *arena, const char *text) {
+  char *copy = arena_format(arena, "%s", text);
+  for (char *at = copy; (at = strchr(at, '/')); at++) {
+    if (at[1] == '/') {
+      memset(at, ' ', strcspn(at, "\n"));
+    } else if (at[1] == '*') {
+      const char *end = strstr(at + 2, "*/");
+      memset(at, ' ', end ? (size_t)(end + 2 - at) : strlen(at));
+    }
+  }
+  return copy;
+}
+
+// An empty template passes a tied operand through, which is how programs hide a value. A register
+// that is not declared between the template's own braces may be read by another statement.
+static bool is_conversion(const Reader *reader) {
+  bool scoped = starts_with(trim((Span){reader->text, strchr(reader->text, '\0')}), "{");
+  bool contained = reader->declarations ? scoped : reader->instructions <= 1;
+  return reader->only_converts && (contained || reader->result.conversion.source < 0) &&
+         (reader->instructions == 0 || whole_operand(reader->converted) == 0);
+}
+
+InlinePtx read_inline_ptx(Arena *arena, const char *text) {
+  Reader reader = {.arena = arena, .text = blank_comments(arena, text), .only_converts = true};
+  for (const char *at = reader.text; *at;) {
+    const char *end = at + strcspn(at, ";");
+    read_statement(&reader, (Span){at, end});
+    at = end + (*end == ';');
+  }
+  for (const char *at = reader.text; (at = strchr(at, '$'));) {
+    int operand = read_operand(&at);
+    if (operand < 0)
+      at += at[1] == '$' ? 2 : 1;
+    else if (operand < PTX_MAX_OPERANDS)
+      reader.mentions[operand]++;
+  }
+  for (unsigned i = 0; i < PTX_MAX_OPERANDS; i++) {
+    reader.result.opaque_operands |= (uint64_t)(reader.mentions[i] > reader.address_mentions[i])
+                                     << i;
+    reader.result.repeated_operands |= (uint64_t)(reader.mentions[i] > 1) << i;
+  }
+  reader.result.conversion.present = is_conversion(&reader);
+  return reader.result;
+}

@@ -1,0 +1,44 @@
+// Reads the template of an inline-PTX statement. It knows a short list of instructions, and an
+// operand that appears anywhere else is reported as opaque.
+#ifndef PTX_NATIVE_INLINE_PTX_H
+#define PTX_NATIVE_INLINE_PTX_H
+
+#include "analysis/vocabulary.h"
+#include "ir/containers.h"
+
+// One `[$N]` or `[$N+16]` in a known instruction.
+typedef struct {
+  Family family;
+  Role role;
+  Space space;      // the one the instruction names
+  unsigned operand; // N
+  int64_t displacement;
+  unsigned bytes;   // what one thread accesses, where that is one aligned piece; otherwise 0
+  unsigned accepts; // the spaces that the instruction could name instead
+  size_t qualifier, qualifier_length; // where in the template the space is named, or would be
+} PtxAddress;
+
+// A template that does nothing but compute $0 from one address.
+typedef struct {
+  bool present;
+  int source;       // the operand, or -1 for a variable named in the template
+  Space to_native;  // the space of a `cvta.to`, or generic
+  Space to_generic; // the space of a later `cvta`, or generic
+  bool narrowed;    // it passes through 32 bits
+  bool remote;      // it passes through `mapa`
+} PtxConversion;
+
+enum { PTX_MAX_OPERANDS = 64 };
+
+typedef struct {
+  VECTOR(PtxAddress) addresses;
+  uint64_t opaque_operands;   // bit N: $N appears outside `addresses`
+  uint64_t repeated_operands; // bit N: $N appears more than once
+  PtxConversion conversion;
+  bool elects;
+  size_t elect, elect_length; // the only `elect.sync` statement; the length is 0 with several
+} InlinePtx;
+
+InlinePtx read_inline_ptx(Arena *arena, const char *text);
+
+#endif

@@ -1,0 +1,23 @@
+#include "analysis/target.h"
+
+#include "ir/attributes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static unsigned largest_number_after(const char *text, const char *prefix) {
+  unsigned largest = 0;
+  for (; (text = strstr(text, prefix)); text++) {
+    unsigned number = (unsigned)strtoul(text + strlen(prefix), NULL, 10);
+    largest = MAX(largest, number);
+  }
+  return largest;
+}
+
+unsigned ptx_version(Arena *arena, LLVMValueRef function) {
+  return largest_number_after(attribute_text(arena, function, "target-features"), "+ptx");
+}
+
+unsigned sm_version(Arena *arena, LLVMValueRef function) {
+  return largest_number_after(attribute_text(arena, function, "target-cpu"), "sm_");
+}

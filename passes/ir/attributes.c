@@ -1,0 +1,65 @@
+#include "ir/attributes.h"
+
+#include <string.h>
+
+static unsigned kind_of(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+LLVMAttributeRef get_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name) {
+  unsigned kind = kind_of(name), length = (unsigned)strlen(name);
+  if (LLVMIsAFunction(holder))
+    return kind ? LLVMGetEnumAttributeAtIndex(holder, index, kind)
+                : LLVMGetStringAttributeAtIndex(holder, index, name, length);
+  return kind ? LLVMGetCallSiteEnumAttribute(holder, index, kind)
+              : LLVMGetCallSiteStringAttribute(holder, index, name, length);
+}
+
+void put_attribute(LLVMValueRef holder, LLVMAttributeIndex index, LLVMAttributeRef attribute) {
+  (LLVMIsAFunction(holder) ? LLVMAddAttributeAtIndex : LLVMAddCallSiteAttribute)(holder, index,
+                                                                                 attribute);
+}
+
+bool add_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name,
+                   uint64_t value) {
+  if (get_attribute(holder, index, name))
+    return false;
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(holder));
+  unsigned kind = kind_of(name);
+  put_attribute(holder, index,
+                kind ? LLVMCreateEnumAttribute(context, kind, value)
+                     : LLVMCreateStringAttribute(context, name, (unsigned)strlen(name), "", 0));
+  return true;
+}
+
+void remove_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name) {
+  (LLVMIsAFunction(holder) ? LLVMRemoveEnumAttributeAtIndex
+                           : LLVMRemoveCallSiteEnumAttribute)(holder, index, kind_of(name));
+}
+
+void copy_attributes(Arena *arena, LLVMValueRef from, LLVMValueRef to, LLVMAttributeIndex index) {
+  bool function = LLVMIsAFunction(from);
+  unsigned count =
+      (function ? LLVMGetAttributeCountAtIndex : LLVMGetCallSiteAttributeCount)(from, index);
+  LLVMAttributeRef *attributes = NEW(arena, LLVMAttributeRef, count);
+  (function ? LLVMGetAttributesAtIndex : LLVMGetCallSiteAttributes)(from, index, attributes);
+  for (unsigned i = 0; i < count; i++)
+    put_attribute(to, index, attributes[i]);
+}
+
+const char *attribute_text(Arena *arena, LLVMValueRef function, const char *name) {
+  LLVMAttributeRef attribute = get_attribute(function, WHOLE_FUNCTION, name);
+  unsigned length = 0;
+  const char *text = attribute ? LLVMGetStringAttributeValue(attribute, &length) : NULL;
+  return length ? arena_format(arena, "%.*s", (int)length, text) : "";
+}
+
+uint64_t parameter_alignment(LLVMValueRef holder, unsigned number) {
+  LLVMAttributeRef attribute = get_attribute(holder, PARAMETER(number), "align");
+  return attribute ? LLVMGetEnumAttributeValue(attribute) : 1;
+}
+
+LLVMTypeRef byval_type(LLVMValueRef holder, unsigned number) {
+  LLVMAttributeRef attribute = get_attribute(holder, PARAMETER(number), "byval");
+  return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
+}

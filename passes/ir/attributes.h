@@ -1,0 +1,25 @@
+// Attributes by name, on functions and on calls alike.
+#ifndef PTX_NATIVE_ATTRIBUTES_H
+#define PTX_NATIVE_ATTRIBUTES_H
+
+#include "ir/values.h"
+
+#define WHOLE_FUNCTION ((LLVMAttributeIndex)LLVMAttributeFunctionIndex)
+#define PARAMETER(number) ((LLVMAttributeIndex)(number) + 1)
+
+// `holder` is a function or a call. A name that LLVM does not know is a string attribute.
+LLVMAttributeRef get_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name);
+void put_attribute(LLVMValueRef holder, LLVMAttributeIndex index, LLVMAttributeRef attribute);
+// Adds an attribute that has an integer value, or none. Returns whether it was missing.
+bool add_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name, uint64_t value);
+void remove_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name);
+void copy_attributes(Arena *arena, LLVMValueRef from, LLVMValueRef to, LLVMAttributeIndex index);
+
+// The value of a function's string attribute, or "".
+const char *attribute_text(Arena *arena, LLVMValueRef function, const char *name);
+// The `align` of a parameter, or 1.
+uint64_t parameter_alignment(LLVMValueRef holder, unsigned number);
+// The type that a parameter passes by value, or null.
+LLVMTypeRef byval_type(LLVMValueRef holder, unsigned number);
+
+#endif

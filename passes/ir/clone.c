@@ -1,0 +1,107 @@
+// A clone starts as a wrapper, and LLVM's inliner fills it. That keeps debug information whole: a
+// debugger shows the original function, inlined into an artificial one.
+#include "ir/clone.h"
+
+#include "ir/attributes.h"
+#include "ir/llvm_passes.h"
+
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
+// Operands of a DISubprogram.
+enum { SUBPROGRAM_TYPE = 4, SUBPROGRAM_UNIT = 5 };
+
+// Returns the location for the wrapper's instructions.
+static LLVMMetadataRef describe_clone(Editor *editor, LLVMValueRef clone, LLVMMetadataRef model) {
+  LLVMValueRef fields = LLVMMetadataAsValue(editor->context, model);
+  LLVMValueRef type = LLVMGetOperand(fields, SUBPROGRAM_TYPE);
+  LLVMMetadataRef file = LLVMDIScopeGetFile(model);
+  unsigned line = LLVMDISubprogramGetLine(model);
+  const char *name = name_of(clone);
+  LLVMDIBuilderRef builder = LLVMCreateDIBuilder(editor->module);
+  LLVMMetadataRef subprogram = LLVMDIBuilderCreateFunction(
+      builder, file, name, strlen(name), name, strlen(name), file, line,
+      type ? LLVMValueAsMetadata(type) : NULL, true, true, line, LLVMDIFlagArtificial, false);
+  LLVMReplaceMDNodeOperandWith(LLVMMetadataAsValue(editor->context, subprogram), SUBPROGRAM_UNIT,
+                               LLVMValueAsMetadata(LLVMGetOperand(fields, SUBPROGRAM_UNIT)));
+  LLVMDIBuilderFinalizeSubprogram(builder, subprogram);
+  LLVMDisposeDIBuilder(builder);
+  LLVMSetSubprogram(clone, subprogram);
+  return LLVMDIBuilderCreateDebugLocation(editor->context, line, 0, subprogram, NULL);
+}
+
+LLVMValueRef begin_clone(Editor *editor, LLVMValueRef original, const char *suffix) {
+  const char *name = arena_format(editor->arena, "%s_%s", name_of(original), suffix);
+  LLVMValueRef clone = LLVMAddFunction(editor->module, name, LLVMGlobalGetValueType(original));
+  LLVMSetLinkage(clone, LLVMInternalLinkage);
+  LLVMSetFunctionCallConv(clone, LLVMGetFunctionCallConv(original));
+  unsigned count = LLVMCountParams(original);
+  copy_attributes(editor->arena, original, clone, WHOLE_FUNCTION);
+  for (unsigned index = LLVMAttributeReturnIndex; index <= count; index++)
+    copy_attributes(editor->arena, original, clone, index);
+
+  LLVMPositionBuilderAtEnd(editor->builder,
+                           LLVMAppendBasicBlockInContext(editor->context, clone, ""));
+  LLVMMetadataRef subprogram = LLVMGetSubprogram(original);
+  LLVMSetCurrentDebugLocation2(editor->builder,
+                               subprogram ? describe_clone(editor, clone, subprogram) : NULL);
+  LLVMValueRef *arguments = NEW(editor->arena, LLVMValueRef, count);
+  LLVMGetParams(clone, arguments);
+  LLVMValueRef call = build_call(editor, original, arguments, count);
+  LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(original));
+  add_attribute(call, WHOLE_FUNCTION, "alwaysinline", 0);
+  if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
+    LLVMBuildRetVoid(editor->builder);
+  else
+    LLVMBuildRet(editor->builder, call);
+  mark_edited(editor, clone);
+  return clone;
+}
+
+typedef struct {
+  LLVMValueRef function;
+  LLVMAttributeIndex index;
+  LLVMAttributeRef attribute;
+} Hidden;
+
+typedef VECTOR(Hidden) HiddenAttributes;
+
+static void hide(Editor *editor, HiddenAttributes *hidden, LLVMValueRef function,
+                 LLVMAttributeIndex index, const char *name) {
+  LLVMAttributeRef attribute = get_attribute(function, index, name);
+  if (!attribute)
+    return;
+  PUSH(editor->arena, *hidden, (Hidden){function, index, attribute});
+  remove_attribute(function, index, name);
+}
+
+// The inliner refuses a function that calls itself.
+static LLVMValueRef divert_recursion(Editor *editor, LLVMValueRef function) {
+  LLVMValueRef stand_in = LLVMAddFunction(editor->module, "", LLVMGlobalGetValueType(function));
+  FOR_EACH_INSTRUCTION(instruction, function) {
+    if (direct_callee(instruction) == function)
+      LLVMSetOperand(instruction, operand_count(instruction) - 1, stand_in);
+  }
+  return stand_in;
+}
+
+void finish_clones(Editor *editor, Values originals) {
+  // Nothing else is to be inlined, and a clone already has its own copy of a by-value parameter.
+  HiddenAttributes hidden = {0};
+  FOR_EACH_FUNCTION(function, editor->module) {
+    hide(editor, &hidden, function, WHOLE_FUNCTION, "alwaysinline");
+  }
+  LLVMValueRef *stand_ins = NEW(editor->arena, LLVMValueRef, originals.count);
+  for (size_t i = 0; i < originals.count; i++) {
+    stand_ins[i] = divert_recursion(editor, originals.items[i]);
+    for (unsigned number = 0; number < LLVMCountParams(originals.items[i]); number++)
+      hide(editor, &hidden, originals.items[i], PARAMETER(number), "byval");
+  }
+  run_module_passes(editor, "always-inline");
+  for (size_t i = 0; i < originals.count; i++) {
+    LLVMReplaceAllUsesWith(stand_ins[i], originals.items[i]);
+    LLVMDeleteFunction(stand_ins[i]);
+  }
+  for (size_t i = 0; i < hidden.count; i++)
+    put_attribute(hidden.items[i].function, hidden.items[i].index, hidden.items[i].attribute);
+}

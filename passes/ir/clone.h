@@ -1,0 +1,12 @@
+// Copies functions, which LLVM-C cannot do directly.
+#ifndef PTX_NATIVE_CLONE_H
+#define PTX_NATIVE_CLONE_H
+
+#include "ir/editor.h"
+
+// Returns an internal function that only calls `original`. It becomes a copy in finish_clones.
+LLVMValueRef begin_clone(Editor *editor, LLVMValueRef original, const char *suffix);
+// `originals` lists each function that has been passed to begin_clone since the last call, once.
+void finish_clones(Editor *editor, Values originals);
+
+#endif

@@ -1,0 +1,103 @@
+#include "ir/containers.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_BYTES = 32 * 1024, FIRST_CAPACITY = 4 };
+
+struct ArenaBlock {
+  struct ArenaBlock *previous;
+  alignas(max_align_t) char bytes[];
+};
+
+struct MapEntry {
+  const void *key;
+  void *value;
+};
+
+void *arena_allocate(Arena *arena, size_t bytes) {
+  bytes = (bytes + alignof(max_align_t) - 1) & -alignof(max_align_t);
+  if (!arena->blocks || bytes > arena->remaining) {
+    size_t size = MAX(bytes, BLOCK_BYTES);
+    struct ArenaBlock *block = calloc(1, sizeof *block + size);
+    if (!block) {
+      fputs("ptx-native: out of memory\n", stderr);
+      abort();
+    }
+    block->previous = arena->blocks;
+    *arena = (Arena){block, block->bytes, size};
+  }
+  void *result = arena->next;
+  arena->next += bytes;
+  arena->remaining -= bytes;
+  return result;
+}
+
+void arena_free(Arena *arena) {
+  for (struct ArenaBlock *block = arena->blocks, *previous; block; block = previous) {
+    previous = block->previous;
+    free(block);
+  }
+  *arena = (Arena){0};
+}
+
+char *arena_vformat(Arena *arena, const char *format, va_list arguments) {
+  va_list copy;
+  va_copy(copy, arguments);
+  size_t size = (size_t)vsnprintf(NULL, 0, format, copy) + 1;
+  va_end(copy);
+  char *text = arena_allocate(arena, size);
+  vsnprintf(text, size, format, arguments);
+  return text;
+}
+
+char *arena_format(Arena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *text = arena_vformat(arena, format, arguments);
+  va_end(arguments);
+  return text;
+}
+
+void *vector_grow(Arena *arena, void *items, size_t *capacity, size_t item_size) {
+  size_t used = *capacity * item_size;
+  *capacity = MAX(*capacity * 2, FIRST_CAPACITY);
+  void *larger = arena_allocate(arena, *capacity * item_size);
+  return used ? memcpy(larger, items, used) : larger;
+}
+
+static struct MapEntry *find_entry(const Map *map, const void *key) {
+  size_t index = (size_t)(((uintptr_t)key * 0x9E3779B97F4A7C15U) >> 32);
+  for (;; index++) {
+    struct MapEntry *entry = &map->entries[index & (map->capacity - 1)];
+    if (entry->key == key || !entry->key)
+      return entry;
+  }
+}
+
+void *map_get(const Map *map, const void *key) {
+  return map->count ? find_entry(map, key)->value : NULL;
+}
+
+void map_put(Arena *arena, Map *map, const void *key, void *value) {
+  if (map->count * 2 >= map->capacity) {
+    Map old = *map;
+    map->capacity = MAX(old.capacity * 2, FIRST_CAPACITY);
+    map->entries = NEW(arena, struct MapEntry, map->capacity);
+    for (size_t i = 0; i < old.capacity; i++)
+      if (old.entries[i].key)
+        *find_entry(map, old.entries[i].key) = old.entries[i];
+  }
+  struct MapEntry *entry = find_entry(map, key);
+  map->count += !entry->key;
+  *entry = (struct MapEntry){key, value};
+}
+
+bool map_add(Arena *arena, Map *map, const void *key) {
+  if (map_get(map, key))
+    return false;
+  map_put(arena, map, key, map);
+  return true;
+}

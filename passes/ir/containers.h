@@ -1,0 +1,59 @@
+// An arena, and a vector and a map that live in one. Nothing is freed until the arena is.
+#ifndef PTX_NATIVE_CONTAINERS_H
+#define PTX_NATIVE_CONTAINERS_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+typedef struct {
+  struct ArenaBlock *blocks;
+  char *next;
+  size_t remaining;
+} Arena;
+
+// Returns zeroed memory.
+void *arena_allocate(Arena *arena, size_t bytes);
+void arena_free(Arena *arena);
+__attribute__((format(printf, 2, 3))) char *arena_format(Arena *arena, const char *format, ...);
+char *arena_vformat(Arena *arena, const char *format, va_list arguments);
+
+#define NEW(arena, Type, count) ((Type *)arena_allocate(arena, sizeof(Type) * (count)))
+
+#define VECTOR(Type)                                                                               \
+  struct {                                                                                         \
+    Type *items;                                                                                   \
+    size_t count, capacity;                                                                        \
+  }
+
+void *vector_grow(Arena *arena, void *items, size_t *capacity, size_t item_size);
+
+#define PUSH(arena, vector, ...)                                                                   \
+  do {                                                                                             \
+    if ((vector).count == (vector).capacity)                                                       \
+      (vector).items =                                                                             \
+          vector_grow(arena, (vector).items, &(vector).capacity, sizeof *(vector).items);          \
+    (vector).items[(vector).count] = (__VA_ARGS__);                                                \
+    (vector).count++;                                                                              \
+  } while (0)
+
+#define POP(vector) ((vector).items[--(vector).count])
+
+// Maps non-null pointers to non-null pointers. It cannot be iterated, so that no output depends
+// on addresses.
+typedef struct {
+  struct MapEntry *entries;
+  size_t count, capacity;
+} Map;
+
+void *map_get(const Map *map, const void *key);
+void map_put(Arena *arena, Map *map, const void *key, void *value);
+// Uses the map as a set. Returns whether the key is new.
+bool map_add(Arena *arena, Map *map, const void *key);
+
+#endif

@@ -1,0 +1,62 @@
+// Builds and replaces instructions, and remembers which functions changed.
+#ifndef PTX_NATIVE_EDITOR_H
+#define PTX_NATIVE_EDITOR_H
+
+#include "ir/values.h"
+
+typedef struct {
+  Arena *arena;
+  LLVMModuleRef module;
+  LLVMContextRef context;
+  LLVMTargetDataRef layout;
+  LLVMBuilderRef builder;
+  Map edited;     // functions and global variables
+  Values retired; // erased only when a step ends, so that its analysis never sees a reused address
+} Editor;
+
+// Building and replacing do this themselves.
+void mark_edited(Editor *editor, LLVMValueRef global);
+
+// New instructions take the debug location of `instruction`.
+void build_before(Editor *editor, LLVMValueRef instruction);
+// Places the builder at the first point where an instruction or argument is available.
+void build_after(Editor *editor, LLVMValueRef value);
+
+// `replacement` may be null for an instruction without uses.
+void replace_instruction(Editor *editor, LLVMValueRef instruction, LLVMValueRef replacement);
+void erase_retired(Editor *editor);
+
+LLVMTypeRef integer_type(const Editor *editor, unsigned bits);
+// An integer, or a vector of 32-bit ones, that moves `bytes` in one access.
+LLVMTypeRef piece_type(const Editor *editor, unsigned bytes);
+LLVMValueRef int32(const Editor *editor, int64_t value);
+LLVMValueRef build_cast(Editor *editor, LLVMValueRef pointer, unsigned space);
+// The same generic pointer, cast to `space` and back so that LLVM knows where it points.
+LLVMValueRef build_pinned(Editor *editor, LLVMValueRef pointer, unsigned space);
+LLVMValueRef build_byte_offset(Editor *editor, LLVMValueRef pointer, LLVMValueRef offset);
+LLVMValueRef build_load(Editor *editor, LLVMTypeRef type, LLVMValueRef pointer, unsigned alignment);
+LLVMValueRef build_store(Editor *editor, LLVMValueRef value, LLVMValueRef pointer,
+                         unsigned alignment);
+
+// Returns null where this LLVM has no such intrinsic.
+LLVMValueRef declare_intrinsic(Editor *editor, const char *name, LLVMTypeRef *overloads,
+                               unsigned overload_count);
+LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *arguments,
+                        unsigned count);
+// Reads a PTX special register such as "laneid".
+LLVMValueRef build_special_register(Editor *editor, const char *name);
+LLVMValueRef *call_arguments(Editor *editor, LLVMValueRef call);
+
+// Builds a call like `old` with another callee, which is a function or inline assembly. Flags,
+// metadata, bundles and attributes carry over. `old` stays in place.
+LLVMValueRef rebuild_call(Editor *editor, LLVMValueRef old, LLVMValueRef callee,
+                          LLVMValueRef *arguments, unsigned count);
+// The same for a call to inline assembly, with another template.
+LLVMValueRef rebuild_asm_call(Editor *editor, LLVMValueRef old, const char *text,
+                              LLVMValueRef *arguments);
+// `text` with `length` characters at `start` replaced.
+char *splice(Arena *arena, const char *text, size_t start, size_t length, const char *replacement);
+// Copies the metadata named `kind`, or all but the debug location when `kind` is null.
+void copy_metadata(Editor *editor, LLVMValueRef from, LLVMValueRef to, const char *kind);
+
+#endif

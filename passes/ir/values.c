@@ -1,0 +1,127 @@
+#include "ir/values.h"
+
+#include "analysis/vocabulary.h"
+
+#include <string.h>
+
+LLVMValueRef first_instruction(LLVMValueRef function) {
+  LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function);
+  return block ? LLVMGetFirstInstruction(block) : NULL;
+}
+
+LLVMValueRef next_instruction(LLVMValueRef instruction) {
+  LLVMValueRef next = LLVMGetNextInstruction(instruction);
+  if (next)
+    return next;
+  LLVMBasicBlockRef block = LLVMGetNextBasicBlock(LLVMGetInstructionParent(instruction));
+  return block ? LLVMGetFirstInstruction(block) : NULL;
+}
+
+LLVMValueRef function_of(LLVMValueRef value) {
+  return LLVMIsAArgument(value) ? LLVMGetParamParent(value)
+                                : LLVMGetBasicBlockParent(LLVMGetInstructionParent(value));
+}
+
+const char *name_of(LLVMValueRef value) {
+  size_t length;
+  const char *name = LLVMGetValueName2(value, &length);
+  return length ? name : "";
+}
+
+bool has_prefix(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+LLVMOpcode opcode_of(LLVMValueRef value) {
+  return LLVMIsAConstantExpr(value) ? LLVMGetConstOpcode(value) : LLVMGetInstructionOpcode(value);
+}
+
+unsigned operand_count(LLVMValueRef value) { return (unsigned)LLVMGetNumOperands(value); }
+
+bool constant_integer(LLVMValueRef value, int64_t *result) {
+  unsigned width = integer_width(LLVMTypeOf(value));
+  if (!LLVMIsAConstantInt(value) || width == 0 || width > 64)
+    return false;
+  *result = LLVMConstIntGetSExtValue(value);
+  return true;
+}
+
+bool is_pointer(LLVMTypeRef type) { return LLVMGetTypeKind(type) == LLVMPointerTypeKind; }
+
+unsigned integer_width(LLVMTypeRef type) {
+  return LLVMGetTypeKind(type) == LLVMIntegerTypeKind ? LLVMGetIntTypeWidth(type) : 0;
+}
+
+unsigned address_space(LLVMValueRef pointer) {
+  return LLVMGetPointerAddressSpace(LLVMTypeOf(pointer));
+}
+
+bool has_local_linkage(LLVMValueRef global) {
+  LLVMLinkage linkage = LLVMGetLinkage(global);
+  return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}
+
+unsigned global_alignment(LLVMTargetDataRef layout, LLVMValueRef global) {
+  LLVMTypeRef type = LLVMGlobalGetValueType(global);
+  if (LLVMGetAlignment(global))
+    return LLVMGetAlignment(global);
+  return LLVMTypeIsSized(type) ? LLVMABIAlignmentOfType(layout, type) : 1;
+}
+
+uint64_t global_size(LLVMTargetDataRef layout, LLVMValueRef global) {
+  LLVMTypeRef type = LLVMGlobalGetValueType(global);
+  return LLVMTypeIsSized(type) ? LLVMABISizeOfType(layout, type) : 0;
+}
+
+bool is_dynamic_shared(LLVMTargetDataRef layout, LLVMValueRef global) {
+  return address_space(global) == SPACE_SHARED && LLVMIsDeclaration(global) &&
+         global_size(layout, global) == 0;
+}
+
+LLVMValueRef direct_callee(LLVMValueRef instruction) {
+  if (!LLVMIsACallInst(instruction))
+    return NULL;
+  LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(instruction));
+  return callee && LLVMGlobalGetValueType(callee) == LLVMGetCalledFunctionType(instruction) ? callee
+                                                                                            : NULL;
+}
+
+const char *callee_name(LLVMValueRef instruction) {
+  LLVMValueRef callee = direct_callee(instruction);
+  return callee ? name_of(callee) : "";
+}
+
+LLVMValueRef called_asm(LLVMValueRef instruction) {
+  return LLVMIsACallInst(instruction) ? LLVMIsAInlineAsm(LLVMGetCalledValue(instruction)) : NULL;
+}
+
+// LLVM keeps the template in a std::string, so it ends in a NUL.
+const char *asm_text(LLVMValueRef assembly) {
+  size_t length;
+  return LLVMGetInlineAsmAsmString(assembly, &length);
+}
+
+bool is_direct_call(LLVMUseRef use) {
+  LLVMValueRef user = LLVMGetUser(use);
+  return direct_callee(user) && LLVMGetOperandUse(user, operand_count(user) - 1) == use;
+}
+
+bool next_gep_step(GepWalk *walk, GepStep *step) {
+  if (++walk->operand >= operand_count(walk->gep))
+    return false;
+  LLVMValueRef index = LLVMGetOperand(walk->gep, walk->operand);
+  int64_t value = 0;
+  bool constant = constant_integer(index, &value);
+  if (walk->operand > 1 && LLVMGetTypeKind(walk->type) == LLVMStructTypeKind) {
+    uint64_t offset = LLVMOffsetOfElement(walk->layout, walk->type, (unsigned)value);
+    *step = (GepStep){.constant = (int64_t)offset};
+    walk->type = LLVMStructGetTypeAtIndex(walk->type, (unsigned)value);
+    return true;
+  }
+  walk->type =
+      walk->operand == 1 ? LLVMGetGEPSourceElementType(walk->gep) : LLVMGetElementType(walk->type);
+  uint64_t scale = LLVMABISizeOfType(walk->layout, walk->type);
+  *step = constant ? (GepStep){.constant = (int64_t)((uint64_t)value * scale)}
+                   : (GepStep){.index = index, .scale = (int64_t)scale};
+  return true;
+}

@@ -1,0 +1,74 @@
+// Small questions about IR that LLVM-C answers only in several steps.
+#ifndef PTX_NATIVE_VALUES_H
+#define PTX_NATIVE_VALUES_H
+
+#include "ir/containers.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+
+typedef VECTOR(LLVMValueRef) Values;
+
+#define FOR_EACH_FUNCTION(function, module)                                                        \
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); (function);                           \
+       (function) = LLVMGetNextFunction(function))
+#define FOR_EACH_GLOBAL(global, module)                                                            \
+  for (LLVMValueRef global = LLVMGetFirstGlobal(module); (global);                                 \
+       (global) = LLVMGetNextGlobal(global))
+#define FOR_EACH_INSTRUCTION(instruction, function)                                                \
+  for (LLVMValueRef instruction = first_instruction(function); (instruction);                      \
+       (instruction) = next_instruction(instruction))
+#define FOR_EACH_USE(use, value)                                                                   \
+  for (LLVMUseRef use = LLVMGetFirstUse(value); (use); (use) = LLVMGetNextUse(use))
+
+LLVMValueRef first_instruction(LLVMValueRef function);
+LLVMValueRef next_instruction(LLVMValueRef instruction);
+// The function that holds an instruction or an argument.
+LLVMValueRef function_of(LLVMValueRef value);
+
+const char *name_of(LLVMValueRef value);
+bool has_prefix(const char *text, const char *prefix);
+// Of an instruction or a constant expression; 0 for any other value.
+LLVMOpcode opcode_of(LLVMValueRef value);
+unsigned operand_count(LLVMValueRef value);
+// Sign-extends. Returns false unless the value is an integer constant of at most 64 bits.
+bool constant_integer(LLVMValueRef value, int64_t *result);
+
+bool is_pointer(LLVMTypeRef type);
+// 0 for a type that is not an integer.
+unsigned integer_width(LLVMTypeRef type);
+unsigned address_space(LLVMValueRef pointer);
+bool has_local_linkage(LLVMValueRef global);
+// The alignment that a global variable is sure to have.
+unsigned global_alignment(LLVMTargetDataRef layout, LLVMValueRef global);
+// Whether a global variable is an `extern __shared__` array.
+bool is_dynamic_shared(LLVMTargetDataRef layout, LLVMValueRef global);
+uint64_t global_size(LLVMTargetDataRef layout, LLVMValueRef global);
+
+// The function that a call calls directly and with the right type, or null.
+LLVMValueRef direct_callee(LLVMValueRef instruction);
+// "" unless the instruction has a direct callee.
+const char *callee_name(LLVMValueRef instruction);
+// The inline assembly that an instruction calls, or null.
+LLVMValueRef called_asm(LLVMValueRef instruction);
+const char *asm_text(LLVMValueRef assembly);
+// Whether `use` is the callee of a direct call.
+bool is_direct_call(LLVMUseRef use);
+
+// A getelementptr adds `constant + index * scale` for each of its indices.
+typedef struct {
+  LLVMValueRef index; // null where the step is constant
+  int64_t scale, constant;
+} GepStep;
+
+typedef struct {
+  LLVMTargetDataRef layout;
+  LLVMValueRef gep;
+  LLVMTypeRef type;
+  unsigned operand;
+} GepWalk;
+
+// Start with `(GepWalk){layout, gep}`. The GEP must have a scalar result.
+bool next_gep_step(GepWalk *walk, GepStep *step);
+
+#endif

@@ -1,0 +1,25 @@
+// Everything that differs between the supported LLVM versions.
+#ifndef PTX_NATIVE_VERSIONS_H
+#define PTX_NATIVE_VERSIONS_H
+
+#include "ir/editor.h"
+
+unsigned built_llvm_major(void);
+// Whether pointers can have the shared::cluster address space.
+bool has_cluster_space(void);
+
+// What !nvvm.annotations says. Newer LLVMs use a calling convention and attributes instead.
+typedef struct {
+  Map kernels;        // functions
+  Map grid_constants; // arguments
+} Annotations;
+
+Annotations read_annotations(Arena *arena, LLVMModuleRef module);
+bool is_kernel(const Annotations *annotations, LLVMValueRef function);
+bool is_grid_constant(const Annotations *annotations, LLVMValueRef kernel, unsigned number);
+void mark_grid_constant(Editor *editor, LLVMValueRef kernel, unsigned number);
+
+// The value of `memory(read, argmem: readwrite, inaccessiblemem: readwrite)`.
+uint64_t reads_all_writes_arguments(void);
+
+#endif

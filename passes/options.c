@@ -1,0 +1,34 @@
+#include "options.h"
+
+#include <string.h>
+
+static const struct {
+  const char *word;
+  Option option;
+} WORDS[] = {
+    {"no-spaces", OPTION_NO_SPACES},       {"no-copies", OPTION_NO_COPIES},
+    {"no-tensormap", OPTION_NO_TENSORMAP}, {"no-issue", OPTION_NO_ISSUE},
+    {"no-banks", OPTION_NO_BANKS},         {"report", OPTION_REPORT},
+};
+
+static const char *unknown_option(Arena *arena, const char *word) {
+  const char *message = arena_format(arena, "unknown option '%s'; the valid ones are", word);
+  for (size_t i = 0; i < LENGTH(WORDS); i++)
+    message = arena_format(arena, "%s%s %s", message, i ? "," : "", WORDS[i].word);
+  return message;
+}
+
+const char *parse_options(Arena *arena, const char *text, unsigned *options) {
+  static const char separators[] = ";, \t\r\n";
+  char *rest = arena_format(arena, "%s", text ? text : "");
+  for (char *word = strtok_r(rest, separators, &rest); word;
+       word = strtok_r(NULL, separators, &rest)) {
+    size_t i = 0;
+    while (i < LENGTH(WORDS) && strcmp(word, WORDS[i].word) != 0)
+      i++;
+    if (i == LENGTH(WORDS))
+      return unknown_option(arena, word);
+    *options |= WORDS[i].option;
+  }
+  return NULL;
+}

@@ -1,0 +1,32 @@
+// One run of the pipeline over one module: what every step is handed.
+#ifndef PTX_NATIVE_RUN_H
+#define PTX_NATIVE_RUN_H
+
+#include "analysis/provenance.h"
+#include "ir/editor.h"
+#include "options.h"
+#include "ptx-native.h"
+
+typedef struct {
+  Arena *arena;
+  Editor *editor;
+  unsigned options;
+  const char *step;
+  PTXNativeRemarkHandler handler;
+  void *handler_context;
+  Provenance *provenance;
+} Run;
+
+// The analysis of the module as it was at the last commit.
+Provenance *facts(Run *run);
+// Ends a batch of edits, and runs `cleanup` on the functions they touched unless it is null.
+// Returns whether there were any; if so, earlier facts are gone.
+bool commit(Run *run, const char *cleanup);
+
+// `instruction` may be null.
+__attribute__((format(printf, 4, 5))) void
+remark(Run *run, PTXNativeRemarkKind kind, LLVMValueRef instruction, const char *format, ...);
+// Names an instruction in a remark about another: "a call to f at kernel.cu:12".
+const char *describe_use(Run *run, LLVMValueRef instruction);
+
+#endif

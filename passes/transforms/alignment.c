@@ -1,0 +1,110 @@
+// Raises to 16 bytes the alignment of the shared variables and stack slots that matrix operations
+// and copies address. `LDSM` needs that of its rows, and a wide copy needs it proven.
+#include "transforms/transforms.h"
+
+enum { WIDEST = 16, STATIC_SHARED_LIMIT = 48 * 1024 };
+
+// The shared variables of one component.
+typedef struct {
+  uint64_t padded_size;
+  unsigned uneven; // variables whose size is no multiple of WIDEST
+  bool dynamic;
+  bool all_wanted; // an address may point into any of them
+} Footprint;
+
+static bool wants_alignment(const Run *run, const Operation *operation, const Address *address) {
+  Fact fact = address->fact;
+  if (fact.kind != FACT_ADDRESS || (fact.space != SPACE_SHARED && fact.space != SPACE_LOCAL))
+    return false;
+  if (address->family == FAMILY_WMMA || address->family == FAMILY_MATRIX)
+    return fact.space == SPACE_SHARED;
+  if (run->options & OPTION_NO_COPIES || address->ptx)
+    return false;
+  if (address->family == FAMILY_LOAD || address->family == FAMILY_STORE)
+    return LLVMGetAlignment(operation->instruction) < MIN(address->bytes, WIDEST);
+  return address->family == FAMILY_COPY || address->family == FAMILY_FILL;
+}
+
+static Footprint *footprint_of(Run *run, Map *footprints, const Component *component) {
+  if (!map_get(footprints, component))
+    map_put(run->arena, footprints, component, NEW(run->arena, Footprint, 1));
+  return map_get(footprints, component);
+}
+
+// Padding must not push a kernel over the static limit, nor take room from dynamic memory, of
+// which a launch may ask for all that is left. One uneven variable is padded to 16 bytes anyway.
+static bool has_room(const Footprint *footprint) {
+  return footprint->uneven <= 1 ||
+         (!footprint->dynamic && footprint->padded_size <= STATIC_SHARED_LIMIT);
+}
+
+static void measure(Footprint *footprint, const Object *object) {
+  uint64_t alignment = MAX((uint64_t)1 << object->alignment_bits, WIDEST);
+  footprint->padded_size += object->size + -object->size % alignment;
+  footprint->uneven += object->size % WIDEST != 0;
+  footprint->dynamic |= object->dynamic;
+}
+
+static void raise_global(Run *run, LLVMValueRef global) {
+  const char *section = LLVMGetSection(global);
+  LLVMLinkage linkage = LLVMGetLinkage(global);
+  bool replaceable = linkage == LLVMWeakAnyLinkage || linkage == LLVMLinkOnceAnyLinkage ||
+                     linkage == LLVMCommonLinkage;
+  if (global_alignment(run->editor->layout, global) >= WIDEST || (section && *section) ||
+      replaceable)
+    return;
+  LLVMSetAlignment(global, WIDEST);
+  mark_edited(run->editor, global);
+}
+
+static void raise_dynamic(Run *run) {
+  FOR_EACH_GLOBAL(global, run->editor->module) {
+    if (is_dynamic_shared(run->editor->layout, global))
+      raise_global(run, global);
+  }
+}
+
+bool align_objects(Run *run) {
+  Provenance *provenance = facts(run);
+  Map footprints = {0}, wanted = {0}, crowded = {0};
+  FOR_EACH_OPERATION(operation, provenance) {
+    FOR_EACH_ADDRESS(address, operation) {
+      if (!wants_alignment(run, operation, address))
+        continue;
+      if (address->fact.object)
+        map_add(run->arena, &wanted, address->fact.object);
+      else if (address->fact.space == SPACE_SHARED)
+        footprint_of(run, &footprints,
+                     enclosing(&provenance->graph, operation->instruction)->component)
+            ->all_wanted = true;
+    }
+  }
+  Object **objects = provenance->objects.all.items;
+  size_t count = provenance->objects.all.count;
+  for (size_t i = 0; i < count; i++)
+    if (objects[i]->component)
+      measure(footprint_of(run, &footprints, objects[i]->component), objects[i]);
+  for (size_t i = 0; i < count; i++)
+    if (objects[i]->component && !has_room(footprint_of(run, &footprints, objects[i]->component)))
+      map_add(run->arena, &crowded, objects[i]->value);
+
+  bool dynamic = false;
+  for (size_t i = 0; i < count; i++) {
+    const Object *object = objects[i];
+    bool merged = object->component && object->escaped &&
+                  footprint_of(run, &footprints, object->component)->all_wanted;
+    if ((!merged && !map_get(&wanted, object)) || (!object->dynamic && object->size < WIDEST))
+      continue;
+    if (object->dynamic) {
+      dynamic = true;
+    } else if (object->component && !map_get(&crowded, object->value)) {
+      raise_global(run, object->value);
+    } else if (LLVMIsAAllocaInst(object->value) && LLVMGetAlignment(object->value) < WIDEST) {
+      LLVMSetAlignment(object->value, WIDEST);
+      mark_edited(run->editor, function_of(object->value));
+    }
+  }
+  if (dynamic)
+    raise_dynamic(run);
+  return commit(run, NULL);
+}

@@ -1,0 +1,110 @@
+// States the alignment that the analysis proves, and turns small copies and fills into vector
+// accesses. The back end lowers an aligned 16-byte memcpy as two 64-bit moves, and as eight 16-bit
+// moves when the front end took the alignment from a `half` array.
+#include "ir/attributes.h"
+#include "transforms/transforms.h"
+
+enum { WIDEST = 16, MAX_PIECES = 16 };
+
+static unsigned best_alignment(const Operation *operation, const Address *address) {
+  uint64_t stated = parameter_alignment(operation->instruction, address->operand);
+  return (unsigned)MAX(MIN(stated, WIDEST), proven_alignment(address->fact.bits, WIDEST));
+}
+
+static LLVMValueRef repeated_byte(Editor *editor, LLVMValueRef byte, unsigned bytes) {
+  LLVMTypeRef type = piece_type(editor, MIN(bytes, 4));
+  LLVMValueRef ones = LLVMConstInt(type, 0x01010101U >> (32 - 8 * MIN(bytes, 4)), false);
+  LLVMValueRef word =
+      LLVMBuildMul(editor->builder, LLVMBuildZExt(editor->builder, byte, type, ""), ones, "");
+  if (bytes <= 4)
+    return word;
+  LLVMValueRef vector = LLVMGetPoison(piece_type(editor, bytes));
+  for (unsigned lane = 0; lane < bytes / 4; lane++)
+    vector = LLVMBuildInsertElement(editor->builder, vector, word, int32(editor, lane), "");
+  return vector;
+}
+
+static LLVMValueRef with_scopes_of(Editor *editor, LLVMValueRef call, LLVMValueRef access) {
+  copy_metadata(editor, call, access, "alias.scope");
+  copy_metadata(editor, call, access, "noalias");
+  return access;
+}
+
+// Every load comes before every store, so this serves memmove too. A side that is less aligned
+// than a piece is split again by the back end.
+static void expand(Editor *editor, const Operation *operation, unsigned length, unsigned widest) {
+  LLVMValueRef call = operation->instruction;
+  const Address *to = &operation->addresses.items[0], *from = &operation->addresses.items[1];
+  Values pieces = {0};
+  build_before(editor, call);
+  for (unsigned done = 0; done < length; done += widest) {
+    while (widest > length - done)
+      widest /= 2;
+    LLVMValueRef source = LLVMGetOperand(call, 1);
+    if (to->family == FAMILY_FILL) {
+      PUSH(editor->arena, pieces, repeated_byte(editor, source, widest));
+      continue;
+    }
+    source = build_byte_offset(editor, source, int32(editor, done));
+    unsigned alignment = proven_alignment(exactly(done), best_alignment(operation, from));
+    PUSH(editor->arena, pieces,
+         with_scopes_of(editor, call,
+                        build_load(editor, piece_type(editor, widest), source, alignment)));
+  }
+  for (unsigned i = 0, done = 0; i < pieces.count; i++) {
+    LLVMValueRef target = build_byte_offset(editor, LLVMGetOperand(call, 0), int32(editor, done));
+    unsigned alignment = proven_alignment(exactly(done), best_alignment(operation, to));
+    with_scopes_of(editor, call, build_store(editor, pieces.items[i], target, alignment));
+    done += (unsigned)LLVMStoreSizeOfType(editor->layout, LLVMTypeOf(pieces.items[i]));
+  }
+  replace_instruction(editor, call, NULL);
+}
+
+static void state_alignment(Run *run, const Operation *operation, const Address *address) {
+  LLVMValueRef instruction = operation->instruction;
+  unsigned proven = proven_alignment(address->fact.bits, WIDEST);
+  uint64_t stated = operation->row ? parameter_alignment(instruction, address->operand)
+                                   : LLVMGetAlignment(instruction);
+  if (proven <= stated || (!operation->row && stated >= address->bytes))
+    return;
+  if (operation->row) {
+    remove_attribute(instruction, PARAMETER(address->operand), "align");
+    add_attribute(instruction, PARAMETER(address->operand), "align", proven);
+  } else {
+    LLVMSetAlignment(instruction, proven);
+  }
+  remark(run, PTXNativeRemarkRewritten, instruction, "%s is proven to be aligned to %u bytes",
+         family_name(address->family), proven);
+  mark_edited(run->editor, function_of(instruction));
+}
+
+// A table of pointers is left whole, since the analysis cannot follow pointers through lanes.
+static bool try_to_expand(Run *run, const Operation *operation) {
+  LLVMValueRef call = operation->instruction;
+  unsigned widest = 1;
+  FOR_EACH_ADDRESS(address, operation) {
+    if (address->fact.object && address->fact.object->holds_addresses)
+      return false;
+    widest = MAX(widest, best_alignment(operation, address));
+  }
+  int64_t length;
+  if (!constant_integer(LLVMGetOperand(call, 2), &length) || !LLVMIsNull(LLVMGetOperand(call, 3)) ||
+      length <= 0 || widest < 4 || length > (int64_t)widest * MAX_PIECES)
+    return false;
+  while (widest > length)
+    widest /= 2;
+  remark(run, PTXNativeRemarkRewritten, call, "%s of %d bytes now moves %u at a time",
+         family_name(operation->row->family), (int)length, widest);
+  expand(run->editor, operation, (unsigned)length, widest);
+  return true;
+}
+
+bool widen_copies(Run *run) {
+  FOR_EACH_OPERATION(operation, facts(run)) {
+    if (operation->assembly || !is_plain(operation->addresses.items[0].family) ||
+        (operation->row && try_to_expand(run, operation)))
+      continue;
+    FOR_EACH_ADDRESS(address, operation) { state_alignment(run, operation, address); }
+  }
+  return commit(run, NULL);
+}

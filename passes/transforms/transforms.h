@@ -1,0 +1,19 @@
+// The transforms. Each reads the analyses, commits its own edits and returns whether it made any.
+// None calls another: pipeline.c sets the order.
+#ifndef PTX_NATIVE_TRANSFORMS_H
+#define PTX_NATIVE_TRANSFORMS_H
+
+#include "run.h"
+
+bool mark_effects(Run *run);
+bool pin_guarded_pointers(Run *run);
+bool specialise_functions(Run *run);
+bool keep_tensor_maps_in_place(Run *run);
+bool align_objects(Run *run);
+bool rewrite_spaces(Run *run);
+bool rewrite_tma_destinations(Run *run);
+bool widen_copies(Run *run);
+bool swizzle_banks(Run *run);
+bool choose_issue(Run *run);
+
+#endif
