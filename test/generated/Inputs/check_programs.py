@@ -1,0 +1,163 @@
+"""Runs the plugin on generated programs, and has the oracle judge what comes out.
+
+Takes opt and llc from PATH. Exits 1 if a program goes wrong, or if the plugin proves too little.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import generator
+
+HOST = Path(__file__).with_name("host.ll")
+BATCH = 100
+
+
+class Failure(Exception):
+    pass
+
+
+def run(what, *command, text=""):
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    if done.returncode:
+        lines = (done.stdout + done.stderr).splitlines()
+        raise Failure("\n  ".join([what, *[line for line in lines if line[:1] != "{"][:6]]))
+    return done.stdout
+
+
+def target_flags(seed):
+    """Every fourth batch has 32-bit pointers to shared, constant and local memory."""
+    short = ["-nvptx-short-ptr"] * (seed // BATCH % 4 == 3)
+    return ["-mtriple=nvptx64-nvidia-cuda", *short]
+
+
+@cache
+def data_layout(*flags):
+    return re.search(r'datalayout = "(.*)"', run("opt fails", "opt", "-S", *flags))[1]
+
+
+def generate(seeds):
+    return generator.module(seeds, data_layout(*target_flags(seeds[0])))
+
+
+def compile_module(text, flags):
+    llc = ["llc", "-disable-symbolication", "-mcpu=sm_90", "-mattr=+ptx80", *flags]
+    run("llc fails", *llc, "-o", os.devnull, text=text)
+
+
+def check_together(options, seeds):
+    flags = target_flags(seeds[0])
+    opt = ["opt", "-S", "-disable-symbolication", *flags, f"-passes={options.passes}"]
+    opt += [f"-load-pass-plugin={options.plugin}"] * bool(options.plugin)
+    before = generate(seeds)
+    after = run("opt fails", *opt, text=before)
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "before.ll"), Path(folder, "after.ll")
+        for file, text in zip(files, (before, after), strict=True):
+            file.write_text(text)
+        counts = json.loads(run("the oracle objects", options.oracle, HOST, *files))
+    if not options.oracle_only:
+        again = run("opt fails the second time", *opt, text=after)
+        if without_comments(again) != without_comments(after):
+            raise Failure("a second run changes the module")
+        compile_module(after, flags)
+    return Counter(counts, programs=len(seeds))
+
+
+def without_comments(text):
+    """Comments list predecessors in an order that parsing does not keep."""
+    return re.sub(r" *; preds = .*", "", text)
+
+
+def stock_llvm_compiles(seeds):
+    try:
+        compile_module(generate(seeds), target_flags(seeds[0]))
+    except Failure:
+        return False
+    return True
+
+
+def check(options, seeds):
+    """Returns counts and failures. A batch that fails is split until one program is to blame."""
+    try:
+        return check_together(options, seeds), []
+    except Failure as error:
+        failure = f"seeds {seeds[0]} to {seeds[-1]}: {error}"
+    if len(seeds) == 1:
+        excused = "llc fails" in failure and not stock_llvm_compiles(seeds)
+        return (Counter(beyond_llc=1), []) if excused else (Counter(), [failure])
+    named = {int(seed) for seed in re.findall(r"\bp(\d+)\.", failure)}
+    suspects = [seed for seed in seeds if seed in named][:1] or seeds[: len(seeds) // 2]
+    counts, failures = check(options, suspects)
+    if not failures:
+        more, failures = check(options, [seed for seed in seeds if seed not in suspects])
+        counts += more
+    return counts, failures or ([] if counts["beyond_llc"] else [failure])
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--oracle")
+    parser.add_argument("--plugin")
+    parser.add_argument("--passes", default="ptx-native")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=3000)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--oracle-only", action="store_true", help="no second run and no llc")
+    parser.add_argument("--max-failures", type=int, default=10)
+    parser.add_argument("--least-proved", type=float, default=0, metavar="PERCENT")
+    parser.add_argument("--print", action="store_true", help="print the programs and stop")
+    return parser.parse_args()
+
+
+def summarize(counts):
+    """Prints the counts, and returns the percentage of generic accesses that became native."""
+
+    def change(name):
+        return counts[f"{name}_before"], counts[f"{name}_after"]
+
+    before, after = change("generic")
+    proved = 100 * (before - after) / max(before, 1)
+    print(f"{counts['programs']} programs passed, with {counts['entries']} entry points")
+    print(f"{counts['beyond_llc']} set aside, because llc fails on them without the plugin too")
+    print(f"generic accesses executed: {before} before, {after} after, {proved:.1f}% proved")
+    print("accesses aligned to 16 bytes: {} before, {} after".format(*change("wide")))
+    print("isspacep executed: {} before, {} after".format(*change("space_tests")))
+    return proved
+
+
+def main():
+    options = parse_arguments()
+    seeds = range(options.first, options.first + options.count)
+    if options.print:
+        print(generate(seeds), end="")
+        return 0
+    batches = [
+        seeds[max(at, 0) : at + BATCH] for at in range(-(seeds[0] % BATCH), len(seeds), BATCH)
+    ]
+    counts, failures = Counter(), []
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for batch_counts, batch_failures in pool.map(partial(check, options), batches):
+            counts += batch_counts
+            failures += batch_failures
+            for failure in batch_failures:
+                print(failure, flush=True)
+            if len(failures) >= options.max_failures:
+                pool.shutdown(cancel_futures=True)
+                break
+    proved = summarize(counts)
+    if proved < options.least_proved:
+        print(f"too little was proved: at least {options.least_proved}% is expected")
+    return int(bool(failures) or proved < options.least_proved)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
