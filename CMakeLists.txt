@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(
   PTXNative
   VERSION 0.1.0
@@ -8,12 +8,14 @@ project(
 option(PTX_NATIVE_WERROR "Treat compiler warnings as errors" OFF)
 option(PTX_NATIVE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  # A normal variable, so that a project that embeds this one keeps its own build type.
-  set(CMAKE_BUILD_TYPE Release)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # The build type belongs to the enclosing project, but a slow plugin helps nobody.
+  add_compile_options($<$<CONFIG:>:-O2>)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-include(cmake/FindSupportedLLVM.cmake)
+include(cmake/SupportedLLVM.cmake)
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${PTX_NATIVE_WERROR}>:-Werror>)
 if(PTX_NATIVE_SANITIZE)
@@ -31,7 +33,7 @@ foreach(language C CXX)
   set(CMAKE_${language}_VISIBILITY_PRESET hidden)
 endforeach()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib>")
 
 # Nothing links libLLVM: the process that loads these files supplies its own.
@@ -48,13 +50,25 @@ function(ptx_native_link_core target exports)
 endfunction()
 
 add_library(ptx-native SHARED)
+add_library(PTXNative::library ALIAS ptx-native)
 ptx_native_link_core(ptx-native cmake/library.map)
+target_include_directories(ptx-native INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/passes>"
+                                                ${LLVM_INCLUDE_DIRS})
 
 if(LLVM_VERSION_MAJOR GREATER_EQUAL 19)
   add_library(ptx-native-plugin MODULE passes/plugin.cpp)
+  add_library(PTXNative::plugin ALIAS ptx-native-plugin)
   ptx_native_link_core(ptx-native-plugin cmake/plugin.map)
   target_compile_options(ptx-native-plugin PRIVATE -fno-rtti -fno-exceptions)
   set_target_properties(ptx-native-plugin PROPERTIES PREFIX "" OUTPUT_NAME
                                                                PTXNative-${LLVM_VERSION_MAJOR})
   configure_file(cmake/lit.site.cfg.py.in test/lit.site.cfg.py @ONLY)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+elseif(TARGET ptx-native-plugin)
+  include(cmake/PTXNativeClang.cmake)
+  ptx_native_add_clang_target(${LLVM_VERSION_MAJOR} GLOBAL)
+  add_dependencies(PTXNative::clang ptx-native-plugin)
 endif()

@@ -1,0 +1,55 @@
+# PTXNative::clang, which makes whatever links it compile with PTXNative::plugin.
+cmake_policy(VERSION 3.21...3.31)
+
+# Stops the configuration if a target in or below the directory cannot load the plugin. Its kernels
+# are compiled as CUDA where that language is enabled, and otherwise as C++ with `-x cuda`.
+function(ptx_native_check_compilers directory major)
+  get_directory_property(cuda DIRECTORY "${directory}" DEFINITION CMAKE_CUDA_COMPILER_LOADED)
+  set(language CXX)
+  if(cuda)
+    set(language CUDA)
+  endif()
+  get_directory_property(id DIRECTORY "${directory}" DEFINITION CMAKE_${language}_COMPILER_ID)
+  get_directory_property(version DIRECTORY "${directory}" DEFINITION
+                         CMAKE_${language}_COMPILER_VERSION)
+
+  get_directory_property(targets DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(private ${target} LINK_LIBRARIES)
+    get_target_property(public ${target} INTERFACE_LINK_LIBRARIES)
+    if("${private};${public}" MATCHES "PTXNative::clang"
+       AND NOT "${id} ${version}" MATCHES "^Clang ${major}\\.")
+      message(FATAL_ERROR "ptx-native was built for LLVM ${major}, but the ${language} compiler of "
+                          "${target} is ${id} ${version}. Set CMAKE_${language}_COMPILER to clang++ "
+                          "${major}, or build ptx-native against the LLVM of your clang.")
+    endif()
+  endforeach()
+
+  get_directory_property(subdirectories DIRECTORY "${directory}" SUBDIRECTORIES)
+  foreach(subdirectory IN LISTS subdirectories)
+    ptx_native_check_compilers("${subdirectory}" ${major})
+  endforeach()
+endfunction()
+
+# ptx_native_add_clang_target(MAJOR [GLOBAL])
+function(ptx_native_add_clang_target major)
+  add_library(PTXNative::clang INTERFACE IMPORTED ${ARGN})
+  set(plugin "$<TARGET_FILE:PTXNative::plugin>")
+  # Device LTO ignores -fpass-plugin. A link without device LTO leaves this flag unused.
+  set(lto_flags "-Xoffload-linker \"--plugin-opt=-load-pass-plugin=${plugin}\"")
+  set(lto_flags "--start-no-unused-arguments ${lto_flags} --end-no-unused-arguments")
+  math(EXPR next "${major} + 1")
+
+  foreach(language CUDA CXX)
+    set(version "$<${language}_COMPILER_VERSION>")
+    set(same_major "$<VERSION_GREATER_EQUAL:${version},${major}>,$<VERSION_LESS:${version},${next}>")
+    set(compiles "$<AND:$<COMPILE_LANG_AND_ID:${language},Clang>,${same_major}>")
+    set(links "$<AND:$<LINK_LANG_AND_ID:${language},Clang>,${same_major}>")
+    target_compile_options(PTXNative::clang INTERFACE "$<${compiles}:-fpass-plugin=${plugin}>")
+    target_link_options(PTXNative::clang INTERFACE "$<HOST_LINK:$<${links}:SHELL:${lto_flags}>>")
+  endforeach()
+
+  # Only at the end is it known who links the target, and with which languages enabled.
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+                            CALL ptx_native_check_compilers [[${CMAKE_SOURCE_DIR}]] ${major})")
+endfunction()
