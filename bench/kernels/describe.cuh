@@ -45,6 +45,12 @@ constexpr Argument laterField(Argument argument) {
   return argument;
 }
 
+constexpr Launch withEntry(const char *symbol, Launch launch) {
+  for (int i = 0; symbol[i]; i++)
+    launch.entry[i] = symbol[i];
+  return launch;
+}
+
 // Spreads the indices below `count` over the grid, whatever its size.
 template <class Body> INLINE void forEachIndex(size_t count, Body body) {
   for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)

@@ -38,6 +38,8 @@ template <class Element, class OrderA, class OrderB, GemmOptions Options> struct
   static constexpr int BlockK = Options.blockKBytes / sizeof(T), StepK = IsTf32 ? 8 : 16;
   static constexpr int WarpM = Options.warpM, WarpN = Options.warpN, Stages = Options.stages;
   static constexpr int Threads = BlockM / WarpM * (BlockN / WarpN) * 32;
+  // Without this bound, whichever compiler lands just past 128 registers loses half its blocks.
+  static constexpr int BlocksPerSm = WarpM * WarpN > 64 * 32 ? 1 : 2;
   static constexpr Staging How = Options.staging;
   static constexpr Storage Where = Options.storage;
   static constexpr bool EpilogueInShared = Options.epilogueInShared;
@@ -60,15 +62,6 @@ template <class Element, class OrderA, class OrderB, GemmOptions Options> struct
   INLINE int warpRow() { return threadIdx.x / 32 / (BlockN / WarpN) * WarpM; }
   INLINE int warpColumn() { return threadIdx.x / 32 % (BlockN / WarpN) * WarpN; }
 
-  template <class Use, class Layout>
-  INLINE void loadOperand(Operand<Use, Layout> &operand, const T *tile, int stride, int row,
-                          int column) {
-    wmma::load_matrix_sync(operand, elementAt<Layout>(tile, stride, row, column), stride);
-    if constexpr (IsTf32)
-      for (int i = 0; i < operand.num_elements; i++)
-        operand.x[i] = wmma::__float_to_tf32(operand.x[i]);
-  }
-
   INLINE void multiplyTiles(Accumulators &sums, const T *tileA, const T *tileB) {
 #pragma unroll
     for (int k = 0; k < BlockK; k += StepK) {
@@ -76,20 +69,18 @@ template <class Element, class OrderA, class OrderB, GemmOptions Options> struct
       Operand<wmma::matrix_b, LayoutB> b[WarpN / 16];
 #pragma unroll
       for (int i = 0; i < WarpM / 16; i++)
-        loadOperand(a[i], tileA, TileA::Stride, warpRow() + i * 16, k);
+        loadOperand(a[i], elementAt<LayoutA>(tileA, TileA::Stride, warpRow() + i * 16, k),
+                    TileA::Stride);
 #pragma unroll
       for (int j = 0; j < WarpN / 16; j++)
-        loadOperand(b[j], tileB, TileB::Stride, k, warpColumn() + j * 16);
+        loadOperand(b[j], elementAt<LayoutB>(tileB, TileB::Stride, k, warpColumn() + j * 16),
+                    TileB::Stride);
       forEachAccumulator([&](int i, int j) { wmma::mma_sync(sums[i][j], a[i], b[j], sums[i][j]); });
     }
   }
 
   template <class Body> INLINE void forEachAccumulator(Body body) {
-#pragma unroll
-    for (int i = 0; i < WarpM / 16; i++)
-#pragma unroll
-      for (int j = 0; j < WarpN / 16; j++)
-        body(i, j);
+    forEachFragment<WarpM / 16, WarpN / 16>(body);
   }
 
   INLINE void storeResult(const Accumulators &sums, Result *to, int stride) {
@@ -180,7 +171,7 @@ template <class Element, class OrderA, class OrderB, GemmOptions Options> struct
 // GEMM(name, element type, layout of A, layout of B, {options})
 #define GEMM(name, T, LayoutA, LayoutB, ...)                                                       \
   using name##_gemm = Gemm<T, LayoutA, LayoutB, GemmOptions __VA_ARGS__>;                          \
-  KERNEL __launch_bounds__(name##_gemm::Threads)                                                   \
+  KERNEL __launch_bounds__(name##_gemm::Threads, name##_gemm::BlocksPerSm)                         \
       name(const T *a, const T *b, AccumulatorOf<T> *c, int m, int n, int k) {                     \
     name##_gemm::run(a, b, c, m, n, k);                                                            \
   }                                                                                                \

@@ -100,7 +100,7 @@ constexpr Launch launch(Setting setting, unsigned padding) {
 } // namespace mlp
 
 #define MLP(name, padding)                                                                         \
-  KERNEL __launch_bounds__(mlp::Threads)                                                           \
+  KERNEL __launch_bounds__(mlp::Threads, 2)                                                        \
       name(const half *input, const half *weights, half *output, int) {                            \
     mlp::run<padding>(input, weights, output);                                                     \
   }                                                                                                \

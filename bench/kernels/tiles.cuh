@@ -1,4 +1,4 @@
-// Moving tiles from global to shared memory, and finding elements in them.
+// Moving tiles from global to shared memory, and from there to WMMA fragments.
 #pragma once
 
 #include "describe.cuh"
@@ -48,4 +48,20 @@ template <class Layout, class T> INLINE T *elementAt(T *matrix, int stride, int 
 
 template <class T> INLINE T *roundUpTo128(void *pointer) {
   return reinterpret_cast<T *>((reinterpret_cast<uintptr_t>(pointer) + 127) & ~uintptr_t(127));
+}
+
+template <class Fragment, class T>
+INLINE void loadOperand(Fragment &operand, T *first, int stride) {
+  wmma::load_matrix_sync(operand, first, stride);
+  if constexpr (std::is_floating_point_v<T>)
+    for (int i = 0; i < operand.num_elements; i++)
+      operand.x[i] = wmma::__float_to_tf32(operand.x[i]);
+}
+
+template <int Rows, int Columns, class Body> INLINE void forEachFragment(Body body) {
+#pragma unroll
+  for (int i = 0; i < Rows; i++)
+#pragma unroll
+    for (int j = 0; j < Columns; j++)
+      body(i, j);
 }

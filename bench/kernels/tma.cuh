@@ -45,11 +45,15 @@ INLINE void prefetchMap(const CUtensorMap *map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory");
 }
 
-INLINE void loadBox(void *to, const CUtensorMap *map, int column, int row, uint64_t *barrier) {
+INLINE void loadBox(unsigned to, const CUtensorMap *map, int column, int row, unsigned barrier) {
   asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-               " [%0], [%1, {%2, %3}], [%4];" ::"r"(sharedAddress(to)),
-               "l"(map), "r"(column), "r"(row), "r"(sharedAddress(barrier))
+               " [%0], [%1, {%2, %3}], [%4];" ::"r"(to),
+               "l"(map), "r"(column), "r"(row), "r"(barrier)
                : "memory");
+}
+
+INLINE void loadBox(void *to, const CUtensorMap *map, int column, int row, uint64_t *barrier) {
+  loadBox(sharedAddress(to), map, column, row, sharedAddress(barrier));
 }
 
 INLINE void storeBox(const CUtensorMap *map, int column, int row, const void *from) {

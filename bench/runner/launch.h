@@ -56,6 +56,7 @@ typedef struct {
   double operations; // 0 where a rate would mean nothing
   float tolerance;   // largest error over the reference's largest magnitude
   bool stockFaults;  // known to fault unless the tensor map is kept off the stack
+  char entry[32];    // the symbol, if another front end named it otherwise
   Argument arguments[MaxArguments];
 } Launch;
 

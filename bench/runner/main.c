@@ -31,7 +31,6 @@ typedef struct {
   const char *file, *kernel, *columns[MaxColumns];
   int columnCount;
   CUmodule description, modules[MaxColumns];
-  CUfunction kernels[MaxColumns];
 } Request;
 
 static CUmodule loadModule(const char *file, const char *column) {
@@ -53,10 +52,8 @@ static Request openRequest(char *text) {
     exit(EXIT_FAILURE);
   }
   request.description = loadModule(request.file, "description");
-  for (int i = 0; i < request.columnCount; i++) {
+  for (int i = 0; i < request.columnCount; i++)
     request.modules[i] = loadModule(request.file, request.columns[i]);
-    request.kernels[i] = findFunction(request.modules[i], request.kernel);
-  }
   return request;
 }
 
@@ -80,6 +77,10 @@ static size_t readLaunches(const Request *request, Launch launches[MaxLaunches])
   return bytes / sizeof(Launch);
 }
 
+static CUfunction findKernel(const Request *request, const Launch *launch, int column) {
+  return findFunction(request->modules[column], *launch->entry ? launch->entry : request->kernel);
+}
+
 static void runReference(const Request *request, Problem *problem) {
   char name[MaxName];
   snprintf(name, sizeof name, "%s_reference", request->kernel);
@@ -98,7 +99,7 @@ static void beginLine(const char *event, const Request *request, const Launch *l
 
 static void checkColumn(const Request *request, Problem *problem, int column) {
   const Launch *launch = problem->launch;
-  CUfunction kernel = request->kernels[column];
+  CUfunction kernel = findKernel(request, launch, column);
   beginLine("starting", request, launch, column);
   printf(", \"stock_faults\": %s}\n", jsonBool(launch->stockFaults));
 
@@ -132,7 +133,10 @@ static void checkColumn(const Request *request, Problem *problem, int column) {
 
 static void timeColumns(const Request *request, Problem *problem) {
   Timings timings;
-  timeInterleaved(problem, request->kernels, request->columnCount, &timings);
+  CUfunction kernels[MaxColumns];
+  for (int column = 0; column < request->columnCount; column++)
+    kernels[column] = findKernel(request, problem->launch, column);
+  timeInterleaved(problem, kernels, request->columnCount, &timings);
   for (int column = 0; column < request->columnCount; column++) {
     beginLine("timed", request, problem->launch, column);
     printf(", \"samples\": [");
