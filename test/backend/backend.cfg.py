@@ -14,7 +14,7 @@ config.name = "backend"
 config.test_format = lit.formats.ShTest()
 config.test_source_root = params["tests"]
 config.test_exec_root = params["scratch"]
-config.suffixes = {".ll", ".mir", ".py"}
+config.suffixes = {".ll", ".mir", ".py", ".test"}
 # These two generate tests and are not tests themselves.
 config.excludes = {"cmpxchg.py", "fence.py"}
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -27,7 +27,7 @@ if "plugin" in params:
     config.available_features.add("plugin")
     load = shlex.quote("-load-pass-plugin=" + params["plugin"])
     compiler = {"opt": f"opt {load} -passes=ptx-native | llc", "llc": f"llc {load}"}[params["host"]]
-config.substitutions.append(("%compile", f"cat %s | {compiler} -mcpu=sm_90a -mattr=+ptx86"))
+config.substitutions.append(("%compile", f"cat \"%s\" | {compiler} -mcpu=sm_90a -mattr=+ptx86"))
 config.recursiveExpansionLimit = 2
 
 if ptxas := params.get("ptxas"):

@@ -1,7 +1,7 @@
 ; Rows of 20 bf16 values are not 16-byte aligned, and the shared form would trap.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t"
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

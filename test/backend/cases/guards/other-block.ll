@@ -1,7 +1,7 @@
 ; What mapa returns is in another block, for a store and for a bulk copy.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t --implicit-check-not='{{st.shared\.|shared::cta}}'
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t" --implicit-check-not='{{st.shared\.|shared::cta}}'
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

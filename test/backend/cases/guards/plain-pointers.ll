@@ -1,7 +1,7 @@
 ; What stock LLVM gets right about ordinary accesses stays right.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t --implicit-check-not='{{atom.*local|cvta.to.shared}}'
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t" --implicit-check-not='{{atom.*local|cvta.to.shared}}'
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

@@ -1,7 +1,7 @@
 ; Each thread stores a tile of its own, so no single thread may stand for the rest.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t --implicit-check-not=elect.sync
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t" --implicit-check-not=elect.sync
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

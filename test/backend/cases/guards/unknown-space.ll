@@ -1,7 +1,7 @@
 ; A tile that may be in either space, or whose address was read from memory, stays generic.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t"
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

@@ -1,7 +1,7 @@
 ; A device function clears a tile of dynamic shared memory, which was declared as halves.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t --implicit-check-not=cvta
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t" --implicit-check-not=cvta
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

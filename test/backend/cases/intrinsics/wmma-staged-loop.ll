@@ -1,7 +1,7 @@
 ; A pipelined loop: tiles from alternating shared stages, the accumulator from and to a kernel argument.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t --implicit-check-not=cvta.shared
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t" --implicit-check-not=cvta.shared
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

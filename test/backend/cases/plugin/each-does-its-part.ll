@@ -1,8 +1,8 @@
 ; Only the plugin sees through the integer round-up; only the patches compile the constant tile.
 ; REQUIRES: plugin
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t"
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

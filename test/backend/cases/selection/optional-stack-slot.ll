@@ -1,7 +1,7 @@
 ; A pointer that is null or a stack slot compiles, and is passed on as a generic address.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t"
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

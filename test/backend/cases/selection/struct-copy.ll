@@ -1,7 +1,7 @@
 ; Assigning two int4s is two vector loads and two vector stores.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t --implicit-check-not='{{(ld|st)\.(global|shared)}}'
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t" --implicit-check-not='{{(ld|st)\.(global|shared)}}'
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 

@@ -1,7 +1,7 @@
 ; A by-value tensor map is prefetched once and read in place; neither destination is converted.
-; RUN: %compile -o %t
-; RUN: FileCheck %s --input-file %t --implicit-check-not='{{__local_depot|cvta.shared|cvta.to.shared|\.tensormap}}'
-; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < %t %}
+; RUN: %compile -o "%t"
+; RUN: FileCheck "%s" --input-file "%t" --implicit-check-not='{{__local_depot|cvta.shared|cvta.to.shared|\.tensormap}}'
+; RUN: %if ptxas-isa-8.6 %{ %ptxas-verify -arch=sm_90a < "%t" %}
 
 target triple = "nvptx64-nvidia-cuda"
 
