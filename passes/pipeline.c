@@ -13,15 +13,18 @@ typedef struct {
 
 static const Stage STAGES[] = {
     {mark_effects, "pipeline", 0, PTXNativeChangedAttributes},
+    {unroll_stack_loops, "unroll", OPTION_NO_UNROLL, PTXNativeChangedUnroll},
     {pin_guarded_pointers, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {specialise_functions, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
-    //{keep_tensor_maps_in_place, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
+    {forward_tensor_map_copies, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
+    {keep_tensor_maps_in_place, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
     {align_objects, "copies", OPTION_NO_SPACES | OPTION_NO_COPIES, PTXNativeChangedCopies},
     {rewrite_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {rewrite_tma_destinations, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {widen_copies, "copies", OPTION_NO_COPIES, PTXNativeChangedCopies},
     //{swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks},
-    //{choose_issue, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
+    //{remove_store_elections, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
+    {elect_load_issuers, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
 };
 
 enum { PREPARING_STAGES = 1 };

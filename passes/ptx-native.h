@@ -24,7 +24,7 @@ typedef enum {
 // Every pointer is valid only until the handler returns.
 typedef struct {
   PTXNativeRemarkKind kind;
-  const char *step;         // "spaces", "copies", "tensormap", "issue", "banks" or "pipeline"
+  const char *step;         // the name of a step, such as "spaces", or "pipeline"
   const char *message;      // never null
   const char *function;     // "" when the remark is about the whole module
   const char *file;         // "" without debug information
@@ -42,6 +42,7 @@ enum {
   PTXNativeChangedIssue = 1 << 3,
   PTXNativeChangedBanks = 1 << 4,
   PTXNativeChangedAttributes = 1 << 5,
+  PTXNativeChangedUnroll = 1 << 6,
 };
 
 // The result of a call that sent a PTXNativeRemarkError.

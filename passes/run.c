@@ -1,21 +1,19 @@
 #include "run.h"
 
-#include "ir/llvm_passes.h"
-
 Provenance *facts(Run *run) {
   if (!run->provenance)
     run->provenance = analyse_provenance(run->editor->module);
   return run->provenance;
 }
 
-bool commit(Run *run, const char *cleanup) {
+bool commit(Run *run, void (*clean_up)(Editor *editor)) {
   if (run->editor->edited.count == 0)
     return false;
   free_provenance(run->provenance);
   run->provenance = NULL;
   erase_retired(run->editor);
-  if (cleanup)
-    clean_up_edited(run->editor, cleanup);
+  if (clean_up)
+    clean_up(run->editor);
   run->editor->edited = (Map){0};
   return true;
 }

@@ -19,9 +19,9 @@ typedef struct {
 
 // The analysis of the module as it was at the last commit.
 Provenance *facts(Run *run);
-// Ends a batch of edits, and runs `cleanup` on the functions they touched unless it is null.
+// Ends a batch of edits, and hands the functions they touched to `clean_up` unless it is null.
 // Returns whether there were any; if so, earlier facts are gone.
-bool commit(Run *run, const char *cleanup);
+bool commit(Run *run, void (*clean_up)(Editor *editor));
 
 // `instruction` may be null.
 __attribute__((format(printf, 4, 5))) void

@@ -1,6 +1,6 @@
 #include "analysis/fact.h"
 
-#include "ir/containers.h"
+#include "analysis/objects.h"
 
 Fact constant_fact(int64_t value) {
   uint64_t size = value < 0 ? ~(uint64_t)value : (uint64_t)value;
@@ -65,8 +65,9 @@ static Fact join_numbers(Fact a, Fact b) {
 }
 
 static Fact join_addresses(Fact a, Fact b) {
-  a.object = a.object == b.object ? a.object : NULL;
-  a.offset = a.object ? join_bits(a.offset, b.offset) : (LowBits){0};
+  a.offset = a.object && a.object == b.object ? join_bits(a.offset, b.offset) : (LowBits){0};
+  if (a.object != b.object)
+    a.object = a.object && b.object && a.object->group == b.object->group ? a.object->group : NULL;
   a.anchored &= b.anchored;
   a.obvious &= b.obvious;
   a.strayed |= b.strayed;

@@ -23,7 +23,7 @@ typedef struct {
   unsigned mentions[PTX_MAX_OPERANDS], address_mentions[PTX_MAX_OPERANDS];
   Span converted; // the register that holds the conversion so far
   bool only_converts;
-  unsigned instructions, declarations;
+  unsigned declarations;
 } Reader;
 
 typedef struct {
@@ -308,7 +308,7 @@ static void read_statement(Reader *reader, Span text) {
     reader->declarations++;
     return;
   }
-  reader->instructions++;
+  reader->result.instructions++;
   InlinePtx *result = &reader->result;
   if (is(statement.mnemonic, "elect.sync")) {
     result->elect = (size_t)(statement.whole.start - reader->text);
@@ -337,9 +337,9 @@ static char *blank_comments(Arena *arena, const char *text) {
 // that is not declared between the template's own braces may be read by another statement.
 static bool is_conversion(const Reader *reader) {
   bool scoped = starts_with(trim((Span){reader->text, strchr(reader->text, '\0')}), "{");
-  bool contained = reader->declarations ? scoped : reader->instructions <= 1;
+  bool contained = reader->declarations ? scoped : reader->result.instructions <= 1;
   return reader->only_converts && (contained || reader->result.conversion.source < 0) &&
-         (reader->instructions == 0 || whole_operand(reader->converted) == 0);
+         (reader->result.instructions == 0 || whole_operand(reader->converted) == 0);
 }
 
 InlinePtx read_inline_ptx(Arena *arena, const char *text) {

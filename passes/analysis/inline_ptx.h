@@ -35,6 +35,7 @@ typedef struct {
   uint64_t opaque_operands;   // bit N: $N appears outside `addresses`
   uint64_t repeated_operands; // bit N: $N appears more than once
   PtxConversion conversion;
+  unsigned instructions;
   bool elects;
   size_t elect, elect_length; // the only `elect.sync` statement; the length is 0 with several
 } InlinePtx;

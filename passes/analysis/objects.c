@@ -17,6 +17,12 @@ Object *new_object(Objects *objects, LLVMValueRef value, Space space, uint64_t s
   return object;
 }
 
+Object *new_group(Objects *objects, Space space) {
+  Object *group = NEW(objects->arena, Object, 1);
+  *group = (Object){.space = space, .group = group};
+  return group;
+}
+
 Fact object_address(Object *object, bool native) {
   Fact fact = address_fact(object->space, native, low_bits(0, object->alignment_bits));
   fact.object = object;
@@ -25,7 +31,13 @@ Fact object_address(Object *object, bool native) {
   return fact;
 }
 
-bool is_transparent(const Object *object) { return object && object->cells && !object->escaped; }
+bool is_transparent(const Object *object) {
+  return object && object->cells && !object->escaped && !object->grouped;
+}
+
+bool may_be_written(const Object *object) {
+  return object->escaped || object->written || (object->grouped && may_be_written(object->group));
+}
 
 Fact unseen_bytes(void) {
   return number_fact(64, ORIGIN_MEMORY, "is loaded from memory whose writes cannot all be seen");
@@ -52,8 +64,15 @@ void release_cells(Objects *objects, Object *object) {
 }
 
 void account_for(Objects *objects, Fact input, Fact result) {
-  if (input.object != result.object)
-    escape_object(objects, input.object);
+  Object *object = input.object;
+  if (!object || object == result.object)
+    return;
+  if (!object->group || object->group != result.object) {
+    escape_object(objects, object);
+  } else if (!object->grouped) {
+    object->grouped = true;
+    mark_pending(objects, object);
+  }
 }
 
 bool merge_fact(Objects *objects, Fact *slot, Fact incoming) {

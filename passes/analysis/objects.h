@@ -25,6 +25,8 @@ struct Object {
   bool escaped;        // there may be accesses that we do not see
   LLVMValueRef escape; // the first use that let it go, if one instruction did
   bool written;
+  Object *group; // stands for it in an address that may point into a sibling instead
+  bool grouped;  // there is such an address
   bool holds_addresses;
 
   Cell *cells; // null for shared variables; offsets wrap around in a large object
@@ -42,9 +44,14 @@ typedef struct {
 
 Object *new_object(Objects *objects, LLVMValueRef value, Space space, uint64_t size,
                    uint64_t alignment);
+// A stand-in for several objects, which has no contents of its own.
+Object *new_group(Objects *objects, Space space);
 Fact object_address(Object *object, bool native);
 // Whether the object's cells stand for its contents.
 bool is_transparent(const Object *object);
+
+// Whether anything can write the object once it has its first contents.
+bool may_be_written(const Object *object);
 
 void escape_object(Objects *objects, Object *object);
 // Escapes the object of `input`, unless `result` carries it on.
@@ -58,7 +65,7 @@ Fact read_cells(Objects *objects, Fact address, uint64_t bytes, bool whole);
 void write_cells(Objects *objects, Fact address, uint64_t bytes, bool whole, Fact value);
 // `bytes` is an upper bound, and the true length is a multiple of `granule`.
 void copy_cells(Objects *objects, Fact to, Fact from, uint64_t bytes, unsigned granule);
-// Lets go of every address in an object that has escaped.
+// Lets go of every address in an object that is no longer transparent.
 void release_cells(Objects *objects, Object *object);
 
 Fact unseen_bytes(void);

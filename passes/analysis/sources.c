@@ -174,6 +174,7 @@ static Fact launch_word(const Provenance *provenance, const Function *function) 
 }
 
 void seed_parameters(Provenance *provenance, Function *function) {
+  Object *group = function->kernel ? new_group(&provenance->objects, SPACE_PARAM) : NULL;
   for (unsigned i = 0; i < LLVMCountParams(function->value); i++) {
     Node *node = find_node(provenance, LLVMGetParam(function->value, i));
     Fact fact = launch_word(provenance, function);
@@ -183,6 +184,7 @@ void seed_parameters(Provenance *provenance, Function *function) {
       // The back end decides where the copy lives, so its space is never used in a rewrite.
       uint64_t size = LLVMABISizeOfType(provenance->layout, type);
       node->object = new_object(&provenance->objects, node->value, SPACE_PARAM, size, alignment);
+      node->object->group = group;
       Fact address = object_address(node->object, address_space(node->value) != SPACE_GENERIC);
       if (!function->closed)
         write_cells(&provenance->objects, address, size + -size % 8, false, fact);

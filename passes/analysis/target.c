@@ -21,3 +21,11 @@ unsigned ptx_version(Arena *arena, LLVMValueRef function) {
 unsigned sm_version(Arena *arena, LLVMValueRef function) {
   return largest_number_after(attribute_text(arena, function, "target-cpu"), "sm_");
 }
+
+bool rows_start_warps(Arena *arena, LLVMValueRef kernel) {
+  char *end;
+  unsigned long width = strtoul(attribute_text(arena, kernel, "nvvm.reqntid"), &end, 10), rows = 1;
+  while (*end == ',')
+    rows *= strtoul(end + 1, &end, 10);
+  return width && (width % 32 == 0 || rows == 1);
+}

@@ -9,4 +9,7 @@ unsigned ptx_version(Arena *arena, LLVMValueRef function);
 // 90 for sm_90 and sm_90a.
 unsigned sm_version(Arena *arena, LLVMValueRef function);
 
+// Whether the required block shape makes `threadIdx.x % 32` the lane.
+bool rows_start_warps(Arena *arena, LLVMValueRef kernel);
+
 #endif

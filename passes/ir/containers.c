@@ -5,7 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 32 * 1024, FIRST_CAPACITY = 4 };
+// AddressSanitizer sees an overrun only if each allocation has a block of its own.
+#ifdef PTX_NATIVE_SANITIZE
+enum { BLOCK_BYTES = 0, GRANULE = 1 };
+#else
+enum { BLOCK_BYTES = 32 * 1024, GRANULE = alignof(max_align_t) };
+#endif
+
+enum { FIRST_CAPACITY = 4 };
 
 struct ArenaBlock {
   struct ArenaBlock *previous;
@@ -18,7 +25,7 @@ struct MapEntry {
 };
 
 void *arena_allocate(Arena *arena, size_t bytes) {
-  bytes = (bytes + alignof(max_align_t) - 1) & -alignof(max_align_t);
+  bytes += -bytes % GRANULE;
   if (!arena->blocks || bytes > arena->remaining) {
     size_t size = MAX(bytes, BLOCK_BYTES);
     struct ArenaBlock *block = calloc(1, sizeof *block + size);

@@ -102,6 +102,18 @@ LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *argum
                         "");
 }
 
+LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
+                                  const char *constraints) {
+  LLVMTypeRef type = LLVMFunctionType(result, NULL, 0, false);
+  LLVMValueRef assembly =
+      LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
+                       LLVMInlineAsmDialectATT, false);
+  LLVMValueRef call = LLVMBuildCall2(editor->builder, type, assembly, NULL, 0, "");
+  add_attribute(call, WHOLE_FUNCTION, "convergent", 0);
+  add_attribute(call, WHOLE_FUNCTION, "nounwind", 0);
+  return call;
+}
+
 LLVMValueRef build_special_register(Editor *editor, const char *name) {
   const char *intrinsic = arena_format(editor->arena, "llvm.nvvm.read.ptx.sreg.%s", name);
   return build_call(editor, declare_intrinsic(editor, intrinsic, NULL, 0), NULL, 0);

@@ -43,6 +43,9 @@ LLVMValueRef declare_intrinsic(Editor *editor, const char *name, LLVMTypeRef *ov
                                unsigned overload_count);
 LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *arguments,
                         unsigned count);
+// Inline PTX with side effects that the optimiser may not move across branches.
+LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
+                                  const char *constraints);
 // Reads a PTX special register such as "laneid".
 LLVMValueRef build_special_register(Editor *editor, const char *name);
 LLVMValueRef *call_arguments(Editor *editor, LLVMValueRef call);

@@ -22,6 +22,13 @@ LLVMValueRef function_of(LLVMValueRef value) {
                                 : LLVMGetBasicBlockParent(LLVMGetInstructionParent(value));
 }
 
+unsigned parameter_number(LLVMValueRef argument) {
+  unsigned number = 0;
+  while ((argument = LLVMGetPreviousParam(argument)))
+    number++;
+  return number;
+}
+
 const char *name_of(LLVMValueRef value) {
   size_t length;
   const char *name = LLVMGetValueName2(value, &length);
@@ -46,6 +53,12 @@ bool constant_integer(LLVMValueRef value, int64_t *result) {
   return true;
 }
 
+bool is_metadata_string(LLVMValueRef metadata, const char *text) {
+  unsigned length = 0;
+  const char *string = metadata ? LLVMGetMDString(metadata, &length) : NULL;
+  return string && length == strlen(text) && memcmp(string, text, length) == 0;
+}
+
 bool is_pointer(LLVMTypeRef type) { return LLVMGetTypeKind(type) == LLVMPointerTypeKind; }
 
 unsigned integer_width(LLVMTypeRef type) {
@@ -53,7 +66,8 @@ unsigned integer_width(LLVMTypeRef type) {
 }
 
 unsigned address_space(LLVMValueRef pointer) {
-  return LLVMGetPointerAddressSpace(LLVMTypeOf(pointer));
+  LLVMTypeRef type = LLVMTypeOf(pointer);
+  return is_pointer(type) ? LLVMGetPointerAddressSpace(type) : SPACE_GENERIC;
 }
 
 bool has_local_linkage(LLVMValueRef global) {
@@ -124,4 +138,17 @@ bool next_gep_step(GepWalk *walk, GepStep *step) {
   *step = constant ? (GepStep){.constant = (int64_t)((uint64_t)value * scale)}
                    : (GepStep){.index = index, .scale = (int64_t)scale};
   return true;
+}
+
+LLVMValueRef implied_part(LLVMValueRef condition, bool value, unsigned index) {
+  if (integer_width(LLVMTypeOf(condition)) != 1)
+    return NULL;
+  if (opcode_of(condition) == (value ? LLVMAnd : LLVMOr))
+    return LLVMGetOperand(condition, index);
+  // `select a, b, false` is a conjunction, and `select a, true, b` a disjunction.
+  int64_t shortcut;
+  if (opcode_of(condition) == LLVMSelect &&
+      constant_integer(LLVMGetOperand(condition, 1 + value), &shortcut) && (shortcut != 0) != value)
+    return LLVMGetOperand(condition, index ? 2 - value : 0);
+  return NULL;
 }

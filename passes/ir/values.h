@@ -26,6 +26,8 @@ LLVMValueRef next_instruction(LLVMValueRef instruction);
 // The function that holds an instruction or an argument.
 LLVMValueRef function_of(LLVMValueRef value);
 
+unsigned parameter_number(LLVMValueRef argument);
+
 const char *name_of(LLVMValueRef value);
 bool has_prefix(const char *text, const char *prefix);
 // Of an instruction or a constant expression; 0 for any other value.
@@ -34,9 +36,13 @@ unsigned operand_count(LLVMValueRef value);
 // Sign-extends. Returns false unless the value is an integer constant of at most 64 bits.
 bool constant_integer(LLVMValueRef value, int64_t *result);
 
+// `metadata` may be null.
+bool is_metadata_string(LLVMValueRef metadata, const char *text);
+
 bool is_pointer(LLVMTypeRef type);
 // 0 for a type that is not an integer.
 unsigned integer_width(LLVMTypeRef type);
+// 0 for a value that is not a pointer.
 unsigned address_space(LLVMValueRef pointer);
 bool has_local_linkage(LLVMValueRef global);
 // The alignment that a global variable is sure to have.
@@ -54,6 +60,9 @@ LLVMValueRef called_asm(LLVMValueRef instruction);
 const char *asm_text(LLVMValueRef assembly);
 // Whether `use` is the callee of a direct call.
 bool is_direct_call(LLVMUseRef use);
+
+// Part 0 or 1 of a condition, if that part must equal `value` whenever the whole does; else null.
+LLVMValueRef implied_part(LLVMValueRef condition, bool value, unsigned index);
 
 // A getelementptr adds `constant + index * scale` for each of its indices.
 typedef struct {

@@ -11,21 +11,16 @@ unsigned built_llvm_major(void) { return LLVM_VERSION_MAJOR; }
 
 bool has_cluster_space(void) { return LLVM_VERSION_MAJOR >= 21; }
 
-static bool is_string(LLVMValueRef metadata, const char *text) {
-  unsigned length = 0;
-  const char *string = metadata ? LLVMGetMDString(metadata, &length) : NULL;
-  return length == strlen(text) && memcmp(string, text, length) == 0;
-}
-
 // An annotation is a global followed by pairs of a key and a value.
 static void read_annotation(Arena *arena, LLVMValueRef node, Annotations *annotations) {
   LLVMValueRef function = operand_count(node) ? LLVMIsAFunction(LLVMGetOperand(node, 0)) : NULL;
   for (unsigned i = 1; function && i + 1 < operand_count(node); i += 2) {
     LLVMValueRef key = LLVMGetOperand(node, i), value = LLVMGetOperand(node, i + 1);
     int64_t number;
-    if (value && is_string(key, "kernel") && constant_integer(value, &number) && number == 1)
+    if (value && is_metadata_string(key, "kernel") && constant_integer(value, &number) &&
+        number == 1)
       map_add(arena, &annotations->kernels, function);
-    if (!is_string(key, "grid_constant") || !LLVMIsAMDNode(value))
+    if (!is_metadata_string(key, "grid_constant") || !LLVMIsAMDNode(value))
       continue;
     for (unsigned j = 0; j < operand_count(value); j++)
       if (LLVMGetOperand(value, j) && constant_integer(LLVMGetOperand(value, j), &number) &&

@@ -7,6 +7,7 @@
 // arise, and LLVM's own inference then moves the arithmetic in between into the space.
 #include "analysis/wmma.h"
 #include "ir/attributes.h"
+#include "ir/inference.h"
 #include "transforms/transforms.h"
 
 #include <string.h>
@@ -245,8 +246,41 @@ static void fold_isspacep(Rewriter *rewriter, const Operation *operation) {
                       LLVMConstInt(integer_type(rewriter->editor, 1), inside, false));
 }
 
+static bool casts_spaces(LLVMValueRef constant) {
+  while (LLVMIsAConstantExpr(constant) && opcode_of(constant) != LLVMAddrSpaceCast)
+    constant = LLVMGetOperand(constant, 0);
+  return LLVMIsAConstantExpr(constant);
+}
+
+// `__cvta_generic_to_shared` leaves a round trip in two places where LLVM's inference does not
+// remove it: inside an integer constant, and after a pointer whose space it does not know.
+static void shorten_round_trips(Rewriter *rewriter, LLVMValueRef instruction) {
+  Editor *editor = rewriter->editor;
+  if (!find_node(rewriter->provenance, instruction))
+    return;
+  if (opcode_of(instruction) == LLVMAddrSpaceCast && address_space(instruction) == SPACE_SHARED)
+    pin_sources(rewriter, LLVMGetOperand(instruction, 0));
+  for (unsigned i = 0; i < operand_count(instruction); i++) {
+    LLVMValueRef constant = LLVMGetOperand(instruction, i);
+    if (!casts_spaces(constant))
+      continue;
+    Fact fact = operand_fact(rewriter->provenance, instruction, i);
+    if (fact.kind != FACT_ADDRESS || !fact.native || fact.space != SPACE_SHARED || !fact.object ||
+        !is_exact(fact.offset) ||
+        (!integer_width(LLVMTypeOf(constant)) && address_space(constant) != SPACE_SHARED))
+      continue;
+    LLVMValueRef offset = int32(editor, (int64_t)fact.offset.value);
+    LLVMValueRef direct = LLVMConstGEP2(integer_type(editor, 8), fact.object->value, &offset, 1);
+    LLVMSetOperand(instruction, i, LLVMConstPointerCast(direct, LLVMTypeOf(constant)));
+    mark_edited(editor, function_of(instruction));
+  }
+}
+
 bool rewrite_spaces(Run *run) {
   Rewriter rewriter = {.run = run, .editor = run->editor, .provenance = facts(run)};
+  FOR_EACH_FUNCTION(function, run->editor->module) {
+    FOR_EACH_INSTRUCTION(instruction, function) { shorten_round_trips(&rewriter, instruction); }
+  }
   FOR_EACH_OPERATION(operation, rewriter.provenance) {
     LLVMValueRef instruction = operation->instruction;
     const Address *first = operation->addresses.items;
@@ -262,5 +296,5 @@ bool rewrite_spaces(Run *run) {
       LLVMSetOperand(instruction, first->operand,
                      native_operand(&rewriter, instruction, first->operand, first->fact.space));
   }
-  return commit(run, "infer-address-spaces");
+  return commit(run, infer_address_spaces);
 }

@@ -36,15 +36,21 @@ static size_t instruction_count(LLVMValueRef function) {
   return count;
 }
 
+// A by-value tensor map that cannot stay in place unless its way to here becomes visible.
+static bool is_lost_map(const CallGraph *graph, const Address *address) {
+  const Object *object = address->fact.object;
+  if (address->role != ROLE_TENSOR_MAP || address->fact.space != SPACE_PARAM)
+    return false;
+  return !object || object->escaped || (object->value && !enclosing(graph, object->value)->kernel);
+}
+
 static void find_unresolved(Specialiser *specialiser) {
   Arena *arena = specialiser->run->arena;
   const CallGraph *graph = &specialiser->provenance->graph;
   FOR_EACH_OPERATION(operation, specialiser->provenance) {
     FOR_EACH_ADDRESS(address, operation) {
-      const Object *object = address->fact.object;
-      bool lost_map = address->role == ROLE_TENSOR_MAP && address->fact.space == SPACE_PARAM &&
-                      (!object || object->escaped);
-      if (!lost_map && (address->fact.kind != FACT_NUMBER || address->space != SPACE_GENERIC))
+      if (!is_lost_map(graph, address) &&
+          (address->fact.kind != FACT_NUMBER || address->space != SPACE_GENERIC))
         continue;
       add_with_callers(arena, graph, &specialiser->unresolved, function_of(operation->instruction));
       if (!is_plain(address->family))

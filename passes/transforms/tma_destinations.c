@@ -2,6 +2,7 @@
 // issuing block's own, the load takes the shared::cta form that PTX 8.6 added. Otherwise a shared
 // destination at least skips generic space: a shared offset is a valid shared::cluster address.
 #include "analysis/target.h"
+#include "ir/inference.h"
 #include "transforms/transforms.h"
 
 // The cluster form of an intrinsic is the block form with a multicast mask before the cache hint,
@@ -128,5 +129,5 @@ bool rewrite_tma_destinations(Run *run) {
     else if (operation->row && operation->row->family == FAMILY_TMA_LOAD)
       rewrite_intrinsic(run, operation);
   }
-  return commit(run, "infer-address-spaces");
+  return commit(run, infer_address_spaces);
 }

@@ -6,14 +6,17 @@
 #include "run.h"
 
 bool mark_effects(Run *run);
+bool unroll_stack_loops(Run *run);
 bool pin_guarded_pointers(Run *run);
 bool specialise_functions(Run *run);
+bool forward_tensor_map_copies(Run *run);
 bool keep_tensor_maps_in_place(Run *run);
 bool align_objects(Run *run);
 bool rewrite_spaces(Run *run);
 bool rewrite_tma_destinations(Run *run);
 bool widen_copies(Run *run);
 bool swizzle_banks(Run *run);
-bool choose_issue(Run *run);
+bool remove_store_elections(Run *run);
+bool elect_load_issuers(Run *run);
 
 #endif

@@ -10,11 +10,6 @@
 // Each guard looks at every use of its pointer.
 enum { MAX_GUARDS_PER_POINTER = 16 };
 
-static bool is_conjunction(LLVMValueRef value) {
-  return opcode_of(value) == LLVMAnd ||
-         (opcode_of(value) == LLVMSelect && LLVMIsNull(LLVMGetOperand(value, 2)));
-}
-
 static bool is_negation(LLVMValueRef value) {
   int64_t constant;
   return opcode_of(value) == LLVMXor && constant_integer(LLVMGetOperand(value, 1), &constant) &&
@@ -34,7 +29,8 @@ static void find_regions(Dominators *dominators, LLVMValueRef condition, bool va
       if (entry_condition(dominators, block).condition == condition)
         PUSH(dominators->arena, *regions, LLVMGetFirstInstruction(block));
     } else if (depth && integer_width(LLVMTypeOf(user)) == 1 &&
-               (is_negation(user) || (value && is_conjunction(user)))) {
+               (is_negation(user) || implied_part(user, value, 0) == condition ||
+                implied_part(user, value, 1) == condition)) {
       find_regions(dominators, user, value != is_negation(user), depth - 1, regions);
     }
   }

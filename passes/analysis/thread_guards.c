@@ -1,0 +1,96 @@
+#include "analysis/thread_guards.h"
+
+#include "analysis/target.h"
+
+#include <string.h>
+
+enum { MAX_BRANCHES = 64, MAX_DEPTH = 6 };
+
+bool is_election(const Provenance *provenance, LLVMValueRef instruction) {
+  const Node *node = called_asm(instruction) ? find_node(provenance, instruction) : NULL;
+  return node ? node->operation->assembly->ptx.elects
+              : strcmp(callee_name(instruction), "llvm.nvvm.elect.sync") == 0;
+}
+
+static bool reads_register(LLVMValueRef value, const char *name) {
+  static const char prefix[] = "llvm.nvvm.read.ptx.sreg.";
+  return has_prefix(callee_name(value), prefix) &&
+         strcmp(callee_name(value) + strlen(prefix), name) == 0;
+}
+
+// Whether the low five bits of the value follow the lane.
+static bool follows_lane(LLVMValueRef value, unsigned depth) {
+  int64_t constant = 0;
+  switch (depth ? opcode_of(value) : LLVMCall) {
+  case LLVMZExt:
+  case LLVMSExt:
+  case LLVMTrunc:
+    return follows_lane(LLVMGetOperand(value, 0), depth - 1);
+  case LLVMAdd:
+  case LLVMOr:
+    return follows_lane(LLVMGetOperand(value, 0), depth - 1) ||
+           follows_lane(LLVMGetOperand(value, 1), depth - 1);
+  case LLVMAnd:
+  case LLVMURem:
+    constant_integer(LLVMGetOperand(value, 1), &constant);
+    return constant && (constant + (opcode_of(value) == LLVMAnd)) % 32 == 0 &&
+           follows_lane(LLVMGetOperand(value, 0), depth - 1);
+  default:
+    return reads_register(value, "tid.x") || reads_register(value, "laneid") ||
+           (called_asm(value) && strstr(asm_text(called_asm(value)), "%laneid"));
+  }
+}
+
+typedef struct {
+  Provenance *provenance;
+  Arena *arena;
+  ThreadGuard guard;
+} Search;
+
+static void read_comparison(Search *search, LLVMValueRef comparison, bool value) {
+  LLVMValueRef index = LLVMGetOperand(comparison, 0);
+  LLVMIntPredicate predicate = LLVMGetICmpPredicate(comparison);
+  int64_t constant;
+  if (!constant_integer(LLVMGetOperand(comparison, 1), &constant) ||
+      (predicate != LLVMIntEQ && predicate != LLVMIntNE) || !follows_lane(index, MAX_DEPTH))
+    return;
+  ThreadGuard *guard = &search->guard;
+  if (value != (predicate == LLVMIntEQ)) {
+    guard->other_lanes |= reads_register(index, "laneid");
+  } else if (!guard->exact) {
+    guard->one_lane = true;
+    guard->lane = (unsigned)constant % 32;
+    guard->exact =
+        reads_register(index, "laneid") ||
+        (reads_register(index, "tid.x") && rows_start_warps(search->arena, function_of(index)));
+  }
+}
+
+static void read_condition(Search *search, LLVMValueRef condition, bool value, unsigned depth) {
+  search->guard.elected |= is_election(search->provenance, condition);
+  LLVMOpcode opcode = depth ? opcode_of(condition) : LLVMCall;
+  if (opcode == LLVMICmp)
+    read_comparison(search, condition, value);
+  // Elections reach a branch through casts, comparisons with zero and fields of a result.
+  if (opcode == LLVMICmp || opcode == LLVMExtractValue || opcode == LLVMTrunc ||
+      opcode == LLVMZExt || opcode == LLVMFreeze)
+    read_condition(search, LLVMGetOperand(condition, 0), value, depth - 1);
+  for (unsigned i = 0; depth && i < 2; i++) {
+    LLVMValueRef part = implied_part(condition, value, i);
+    if (part)
+      read_condition(search, part, value, depth - 1);
+  }
+}
+
+ThreadGuard find_thread_guard(Provenance *provenance, Dominators *dominators,
+                              LLVMValueRef instruction) {
+  Search search = {.provenance = provenance, .arena = dominators->arena};
+  LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
+  for (unsigned i = 0; block && i < MAX_BRANCHES; i++) {
+    EdgeCondition edge = entry_condition(dominators, block);
+    if (edge.condition)
+      read_condition(&search, edge.condition, edge.value, MAX_DEPTH);
+    block = immediate_dominator(dominators, block);
+  }
+  return search.guard;
+}

@@ -1,0 +1,86 @@
+// TMA reads a tensor map from param, const or global memory only. The back end copies a by-value
+// parameter to the stack as soon as its address is taken, unless it is a grid constant. A
+// parameter that is never written can be one.
+#include "ir/attributes.h"
+#include "transforms/transforms.h"
+
+// LLVM's back end crashes on a comparison of a pointer into a grid constant, but not of an integer.
+static void compare_as_integers(Editor *editor, LLVMValueRef parameter) {
+  Values pointers = {0}, comparisons = {0};
+  Map seen = {0};
+  PUSH(editor->arena, pointers, parameter);
+  while (pointers.count) {
+    FOR_EACH_USE(use, POP(pointers)) {
+      LLVMValueRef user = LLVMGetUser(use);
+      if (LLVMIsAGetElementPtrInst(user) && map_add(editor->arena, &seen, user))
+        PUSH(editor->arena, pointers, user);
+      else if (LLVMIsAICmpInst(user) && is_pointer(LLVMTypeOf(LLVMGetOperand(user, 0))) &&
+               map_add(editor->arena, &seen, user))
+        PUSH(editor->arena, comparisons, user);
+    }
+  }
+  while (comparisons.count) {
+    LLVMValueRef comparison = POP(comparisons);
+    build_before(editor, comparison);
+    for (unsigned i = 0; i < 2; i++)
+      LLVMSetOperand(comparison, i,
+                     LLVMBuildPtrToInt(editor->builder, LLVMGetOperand(comparison, i),
+                                       integer_type(editor, 64), ""));
+  }
+}
+
+static void warn(Run *run, LLVMValueRef use, const char *place) {
+  remark(run, PTXNativeRemarkWarning, use,
+         "this tensor map is %s; TMA reads one only from param, const or global memory", place);
+}
+
+static void keep_parameter(Run *run, const Object *object, LLVMValueRef use) {
+  LLVMValueRef kernel = function_of(object->value);
+  unsigned number = parameter_number(object->value);
+  if (is_grid_constant(&facts(run)->graph.annotations, kernel, number))
+    return;
+  if (may_be_written(object) && !get_attribute(kernel, PARAMETER(number), "readonly")) {
+    const Object *leak = object->escaped || !object->grouped ? object : object->group;
+    warn(run, use,
+         leak->escaped
+             ? arena_format(run->arena,
+                            "copied to the stack, because its parameter may be written through %s",
+                            describe_use(run, leak->escape))
+             : "copied to the stack, because its parameter is written");
+    return;
+  }
+  remark(run, PTXNativeRemarkRewritten, use,
+         "tensor map stays in param space: parameter %u is never written", number + 1);
+  mark_grid_constant(run->editor, kernel, number);
+  compare_as_integers(run->editor, object->value);
+  mark_edited(run->editor, kernel);
+}
+
+bool keep_tensor_maps_in_place(Run *run) {
+  Provenance *provenance = facts(run);
+  Map first_uses = {0};
+  FOR_EACH_OPERATION(operation, provenance) {
+    FOR_EACH_ADDRESS(address, operation) {
+      Fact fact = address->fact;
+      if (address->role != ROLE_TENSOR_MAP || fact.kind != FACT_ADDRESS)
+        continue;
+      if (fact.space == SPACE_LOCAL || fact.space == SPACE_SHARED)
+        warn(run, operation->instruction,
+             arena_format(run->arena, "in %s memory", space_name(fact.space)));
+      else if (fact.space == SPACE_PARAM && fact.object && !map_get(&first_uses, fact.object))
+        map_put(run->arena, &first_uses, fact.object, operation->instruction);
+    }
+  }
+  for (size_t i = 0; first_uses.count && i < provenance->objects.all.count; i++) {
+    const Object *object = provenance->objects.all.items[i];
+    LLVMValueRef use = map_get(&first_uses, object);
+    if (!use && object->grouped)
+      use = map_get(&first_uses, object->group);
+    const Function *function = use ? enclosing(&provenance->graph, object->value) : NULL;
+    if (function && function->kernel)
+      keep_parameter(run, object, use);
+    else if (function && function->calls.count)
+      warn(run, use, "a device function's own copy, on the stack");
+  }
+  return commit(run, NULL);
+}
