@@ -27,7 +27,7 @@ if "plugin" in params:
     config.available_features.add("plugin")
     load = shlex.quote("-load-pass-plugin=" + params["plugin"])
     compiler = {"opt": f"opt {load} -passes=ptx-native | llc", "llc": f"llc {load}"}[params["host"]]
-config.substitutions.append(("%compile", f"cat \"%s\" | {compiler} -mcpu=sm_90a -mattr=+ptx86"))
+config.substitutions.append(("%compile", f'cat "%s" | {compiler} -mcpu=sm_90a -mattr=+ptx86'))
 config.recursiveExpansionLimit = 2
 
 if ptxas := params.get("ptxas"):

@@ -35,12 +35,12 @@ __global__ void cluster(TensorMap map, ClusterResult *results) {
   __shared__ alignas(128) int own[box], everyones[cluster_size][box];
   __shared__ int64_t barrier;
   __shared__ volatile int cell;
-  const int rank = __nvvm_read_ptx_sreg_cluster_ctarank();
-  ClusterResult &result = results[blockIdx.x];
+  const int block = int(blockIdx.x), rank = __nvvm_read_ptx_sreg_cluster_ctarank();
+  ClusterResult &result = results[block];
 
   ClusterPointer volatile cast = (ClusterPointer)(void *)&cell;
   result.same_address = cast == map_to_block((SharedPointer)&cell, rank);
-  *(volatile __attribute__((address_space(7))) int *)cast = blockIdx.x;
+  *(volatile __attribute__((address_space(7))) int *)cast = block;
 
   prefetch_map(&map);
   __nvvm_mbarrier_init(&barrier, 1);
@@ -52,9 +52,9 @@ __global__ void cluster(TensorMap map, ClusterResult *results) {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
   result.stored = cell;
 
-  tma_load((ClusterPointer)(void *)own, (SharedPointer)&barrier, &map, blockIdx.x * box, 0, 0,
-           false, false, 0);
-  tma_load((ClusterPointer)(void *)everyones[rank], (SharedPointer)&barrier, &map, blockIdx.x * box,
+  tma_load((ClusterPointer)(void *)own, (SharedPointer)&barrier, &map, block * box, 0, 0, false,
+           false, 0);
+  tma_load((ClusterPointer)(void *)everyones[rank], (SharedPointer)&barrier, &map, block * box,
            (1 << cluster_size) - 1, 0, true, false, 0);
   // Bounded, so that a copy to the wrong block fails the check instead of hanging.
   for (int tries = 0, done = 0; !done && tries < 1000; tries++)
@@ -95,7 +95,7 @@ template <int stride, bool round_up> __global__ void square(const half *in, floa
   __shared__ half storage[16 * stride + 64];
   before[0] = in[0];
   half *tile = round_up ? __builtin_align_up(&storage[0], 64) + 16 : storage;
-  for (int i = threadIdx.x; i < 256; i += 32)
+  for (unsigned i = threadIdx.x; i < 256; i += 32)
     tile[i / 16 * stride + i % 16] = in[i];
   __syncthreads();
   fragment<matrix_a, 16, 16, 16, half, row_major> a;
@@ -154,9 +154,14 @@ static void check_cluster() {
           "encode the tensor map");
   Mirrored<ClusterResult> results(blocks);
   // clang 22 drops __cluster_dims__ for NVPTX, so the launch has to ask for the cluster.
-  cudaLaunchAttribute shape{.id = cudaLaunchAttributeClusterDimension};
+  cudaLaunchAttribute shape{};
+  shape.id = cudaLaunchAttributeClusterDimension;
   shape.val.clusterDim = {cluster_size, 1, 1};
-  const cudaLaunchConfig_t launch{.gridDim = blocks, .blockDim = 1, .attrs = &shape, .numAttrs = 1};
+  cudaLaunchConfig_t launch{};
+  launch.gridDim = blocks;
+  launch.blockDim = 1;
+  launch.attrs = &shape;
+  launch.numAttrs = 1;
   require(cudaLaunchKernelEx(&launch, cluster, map, results.upload()), "launch the cluster");
   results.download("cluster");
   for (int block = 0; block < blocks; block++) {
