@@ -19,7 +19,7 @@ plugin = quote(f"{build}/lib/PTXNative-{config.llvm_major}.so")
 
 config.name = f"llvm-{config.llvm_major}" + ("-sanitized" if config.sanitizer_flags else "")
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".ll", ".cu", ".test", ".c", ".mlir"]
+config.suffixes = [".ll", ".cu", ".test", ".c"]
 config.excludes = ["Inputs", "gpu", "backend"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(build / "test")
@@ -50,7 +50,7 @@ def usable_cuda():
     if not root or not (llvm / "bin/clang").exists():
         return None
     version = re.search(r"define CUDA_VERSION (\d+)", Path(root, "include/cuda.h").read_text())
-    return root if int(version[1]) < 13000 or config.llvm_major >= 22 else None
+    return str(root) if int(version[1]) < 13000 or config.llvm_major >= 22 else None
 
 
 path = [llvm / "bin", llvm / "libexec/llvm", config.environment["PATH"]]
@@ -67,7 +67,8 @@ config.environment["PATH"] = os.pathsep.join(map(str, path))
 config.available_features.add(f"llvm-{config.llvm_major}")
 config.available_features.update(f"llvm-ge-{n}" for n in range(19, config.llvm_major + 1))
 
-if cuda := usable_cuda():
+config.cuda = cuda = usable_cuda()
+if cuda:
     config.available_features.add("cuda")
 else:
     lit_config.warning(f"{config.name}: no clang with a CUDA toolkit; CUDA tests are skipped")
@@ -86,9 +87,11 @@ if cuda and config.llvm_major >= 22 and (llvm / "bin/clang-linker-wrapper").exis
     config.available_features.add("device-link")
 if config.llvm_major >= 22 and (llvm / "bin/mlir-opt").exists():
     config.available_features.add("mlir")
+if shutil.which("dpkg-shlibdeps") and shutil.which("file"):
+    config.available_features.add("dpkg")
 
-# `scripts/test --all` passes the prefixes of the other front ends, and what may not be missing.
-for name in ["julia-build", "julia", "old-julia", "rust"]:
+# `scripts/test --all` passes where the other compilers are, and what may not be missing.
+for name in ["julia-build", "julia", "old-julia", "other-clang", "rust"]:
     if prefix := lit_config.params.get(name):
         config.available_features.add(name)
         config.substitutions.append((f"%{name}", quote(prefix)))
@@ -96,7 +99,8 @@ for name in lit_config.params.get("require", "").split(","):
     if name and name not in config.available_features:
         lit_config.fatal(f"{config.name}: {name} is required, but was not found")
 
-cuda_flags = f"-x cuda --cuda-path={quote(str(cuda))} -Wno-unknown-cuda-version"
+cuda_root = quote(str(cuda))
+cuda_flags = f"-x cuda --cuda-path={cuda_root} -Wno-unknown-cuda-version"
 llvm_lib = quote(str(llvm / "lib"))
 passes = quote(str(Path(__file__).parents[1] / "passes"))
 
@@ -111,6 +115,8 @@ config.substitutions += [
         "-fpass-plugin=%plugin",
     ),
     ("%cuda-flags", cuda_flags),
+    ("%cuda-runtime", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
+    ("%cuda", cuda_root),
     ("%cc", f"{quote(config.c_compiler)} {config.sanitizer_flags} -I{passes} -I%llvm/include"),
     ("%link-library", f"%library -L{llvm_lib} -lLLVM-{config.llvm_major} -Wl,-rpath,{llvm_lib}"),
     ("%python", quote(python)),

@@ -8,10 +8,11 @@ using PTXNative
 const LLVM = String(Base.libllvm_path())
 const Handle = Ptr{Cvoid}
 const LINE_DIRECTIVES_ONLY = Cint(3)
+const FEATURES = "+ptx80"
 const TRIPLE = "nvptx64-nvidia-cuda"
 
 "The function's unoptimised IR, made into an NVPTX kernel of the same name."
-function kernel_ir(f::Function)::String
+function kernel_ir(f::Function, arch::String)::String
     params = Base.CodegenParams(safepoint_on_entry = false, gcstack_arg = false,
                                 debug_info_kind = LINE_DIRECTIVES_ONLY)
     types = Base.tuple_type_tail(only(methods(f)).sig)
@@ -21,6 +22,7 @@ function kernel_ir(f::Function)::String
         r"^target datalayout.*$"m => "target datalayout = \"e-i64:64-i128:128-v16:16-v32:32-n16:32:64\"",
         r"^target triple.*$"m => "target triple = \"$TRIPLE\"",
         r"^define void @julia_\w+"m => "define ptx_kernel void @$(nameof(f))",
+        "\"frame-pointer\"=\"all\"" => "\"target-cpu\"=\"$arch\" \"target-features\"=\"$FEATURES\"",
         # The wrapper through which Julia's runtime would call the function.
         r"^define [^\n]*@jfptr_.*?^}"ms => "")
 end
@@ -42,7 +44,7 @@ function target_machine(arch::String)::Handle
     @ccall LLVM.LLVMInitializeNVPTXAsmPrinter()::Cvoid
     target = @ccall LLVM.LLVMGetTargetFromName("nvptx64"::Cstring)::Handle
     return @ccall LLVM.LLVMCreateTargetMachine(
-        target::Handle, TRIPLE::Cstring, arch::Cstring, "+ptx80"::Cstring, 3::Cint, 0::Cint, 0::Cint)::Handle
+        target::Handle, TRIPLE::Cstring, arch::Cstring, FEATURES::Cstring, 3::Cint, 0::Cint, 0::Cint)::Handle
 end
 
 function optimize!(mod::Handle, machine::Handle)::Nothing
@@ -71,7 +73,7 @@ function compile(f::Function; native::Bool = true, options::String = "",
     context = @ccall LLVM.LLVMContextCreate()::Handle
     machine = target_machine(arch)
     try
-        mod = parse_ir(context, kernel_ir(f))
+        mod = parse_ir(context, kernel_ir(f, arch))
         native && PTXNative.prepare!(mod; options)
         optimize!(mod, machine)
         result = native ? PTXNative.run!(mod; options) : nothing

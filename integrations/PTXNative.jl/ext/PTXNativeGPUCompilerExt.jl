@@ -1,2 +1,53 @@
+# Hooks ptx-native into GPUCompiler's PTX pipeline, before and after its optimiser.
+#
+# These methods are type piracy, so they do what GPUCompiler's own do until `enable!` is called.
+# `enable!` cannot define them itself: CUDA.jl compiles in the world in which it was loaded.
 module PTXNativeGPUCompilerExt
+
+using GPUCompiler: GPUCompiler, CompilerJob, PTXCompilerTarget, LLVM
+using PTXNative: PTXNative, Remark
+
+struct Settings
+    options::String
+    on_remark::Any
+end
+
+const SETTINGS = Ref{Union{Settings, Nothing}}(nothing)
+
+function log_remark(remark::Remark)::Nothing
+    remark.kind == PTXNative.Warning && @warn repr("text/plain", remark)
+    remark.kind == PTXNative.Report && @info remark.message
+    return nothing
+end
+
+function PTXNative.enable!(; options::AbstractString = "", on_remark::Any = log_remark)::Nothing
+    # Report a missing library now, and not in the middle of a kernel launch.
+    PTXNative.open_library()
+    SETTINGS[] = Settings(options, on_remark)
+    return nothing
+end
+
+PTXNative.disable!()::Nothing = SETTINGS[] = nothing
+
+function apply(step!::Function, mod::LLVM.Module)::Nothing
+    settings = SETTINGS[]
+    isnothing(settings) && return
+    for remark in step!(mod; settings.options).remarks
+        invokelatest(settings.on_remark, remark)
+    end
+end
+
+function GPUCompiler.optimize!(@nospecialize(job::CompilerJob{PTXCompilerTarget}),
+                               mod::LLVM.Module; keywords...)::Any
+    apply(PTXNative.prepare!, mod)
+    return @invoke GPUCompiler.optimize!(job::CompilerJob, mod::LLVM.Module; keywords...)
+end
+
+function GPUCompiler.finish_ir!(@nospecialize(job::CompilerJob{PTXCompilerTarget}),
+                                mod::LLVM.Module, entry::LLVM.Function)::LLVM.Function
+    name = LLVM.name(entry)
+    apply(PTXNative.run!, mod)
+    return LLVM.functions(mod)[name]
+end
+
 end

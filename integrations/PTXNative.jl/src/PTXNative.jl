@@ -56,7 +56,7 @@ prepare!(mod::Any; options::AbstractString = "")::Result =
     call_library(:PTXNativePrepare, mod, options)
 
 """
-    enable!(; options = "", on_remark = warn)
+    enable!(; options = "", on_remark)
 
 Run ptx-native on every PTX kernel that GPUCompiler, and so CUDA.jl, compiles from now on.
 `on_remark` is called with each `Remark`; by default warnings and reports are logged.

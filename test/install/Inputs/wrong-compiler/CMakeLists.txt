@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(WrongCompiler LANGUAGES CXX)
+find_package(PTXNative REQUIRED)
+add_library(kernels INTERFACE)
+target_link_libraries(kernels INTERFACE PTXNative::clang)
