@@ -22,7 +22,7 @@ static const Stage STAGES[] = {
     {rewrite_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {rewrite_tma_destinations, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {widen_copies, "copies", OPTION_NO_COPIES, PTXNativeChangedCopies},
-    //{swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks},
+    {swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks},
     //{remove_store_elections, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
     {elect_load_issuers, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
 };

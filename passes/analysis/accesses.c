@@ -112,12 +112,15 @@ static Fact address_operand(Provenance *provenance, Node *node, const Address *a
     fact = as_number(fact);
     fact.reason = "is an offset into a window rather than a generic address";
   }
-  if (fact.kind != FACT_ADDRESS || address->family == FAMILY_MAPA)
-    escape_object(&provenance->objects, fact.object);
-  if (fact.kind != FACT_ADDRESS)
+  Object *object = fact.object;
+  bool writes = address->role == ROLE_WRITE || address->role == ROLE_UPDATE;
+  bool group = object && object->group == object;
+  if (address->family == FAMILY_MAPA || (group ? writes : fact.kind != FACT_ADDRESS))
+    escape_object(&provenance->objects, object);
+  if (!group && fact.kind != FACT_ADDRESS)
     fact.object = NULL;
-  if (fact.object && (address->role == ROLE_WRITE || address->role == ROLE_UPDATE))
-    fact.object->written = true;
+  if (object)
+    object->written |= writes;
   return fact;
 }
 

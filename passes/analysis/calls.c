@@ -63,6 +63,9 @@ static void visit_conversion(Provenance *provenance, Node *node) {
   Fact source = number_fact(64, ORIGIN_ADDRESS, "is a variable's offset, taken in inline PTX");
   if (assembly->converted >= 0)
     source = operand_fact(provenance, node->value, (unsigned)assembly->converted);
+  for (int i = 0; i < (int)LLVMGetNumArgOperands(node->value); i++)
+    if (i != assembly->converted)
+      lose(provenance, LLVMGetOperand(node->value, (unsigned)i), node->function);
   Fact fact = source;
   if (conversion.remote) {
     fact = address_fact(SPACE_CLUSTER, conversion.to_native != SPACE_GENERIC, (LowBits){0});

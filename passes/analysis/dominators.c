@@ -145,6 +145,13 @@ bool dominates(Dominators *dominators, LLVMValueRef above, LLVMValueRef below) {
   return first && second && (block != LLVMGetInstructionParent(below) || *first < *second);
 }
 
+LLVMValueRef entry_value(Dominators *dominators, LLVMValueRef phi) {
+  for (unsigned i = 0; i < LLVMCountIncoming(phi); i++)
+    if (!block_dominates(dominators, LLVMGetInstructionParent(phi), LLVMGetIncomingBlock(phi, i)))
+      return LLVMGetIncomingValue(phi, i);
+  return LLVMGetPoison(LLVMTypeOf(phi));
+}
+
 unsigned loop_depth(Dominators *dominators, LLVMBasicBlockRef block) {
   const Block *found = find_block(dominators, block);
   return found ? found->depth : 0;

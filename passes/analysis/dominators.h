@@ -17,6 +17,8 @@ LLVMBasicBlockRef immediate_dominator(Dominators *dominators, LLVMBasicBlockRef 
 bool block_dominates(Dominators *dominators, LLVMBasicBlockRef above, LLVMBasicBlockRef below);
 // Whether `above` has run whenever `below` runs. False for an instruction built since the tree.
 bool dominates(Dominators *dominators, LLVMValueRef above, LLVMValueRef below);
+// The value that a phi has when its loop is entered.
+LLVMValueRef entry_value(Dominators *dominators, LLVMValueRef phi);
 // How many natural loops contain the block.
 unsigned loop_depth(Dominators *dominators, LLVMBasicBlockRef block);
 

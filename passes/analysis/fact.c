@@ -55,6 +55,12 @@ Fact fit_fact(Fact fact, unsigned width) {
   return fact;
 }
 
+static Object *common_group(const Object *a, const Object *b) {
+  if (a && b)
+    return a->group == b->group ? a->group : NULL;
+  return a ? a->group : b ? b->group : NULL;
+}
+
 static Fact join_numbers(Fact a, Fact b) {
   a.negative |= b.negative;
   a.magnitude = MAX(a.magnitude, b.magnitude);
@@ -67,7 +73,7 @@ static Fact join_numbers(Fact a, Fact b) {
 static Fact join_addresses(Fact a, Fact b) {
   a.offset = a.object && a.object == b.object ? join_bits(a.offset, b.offset) : (LowBits){0};
   if (a.object != b.object)
-    a.object = a.object && b.object && a.object->group == b.object->group ? a.object->group : NULL;
+    a.object = a.object && b.object ? common_group(a.object, b.object) : NULL;
   a.anchored &= b.anchored;
   a.obvious &= b.obvious;
   a.strayed |= b.strayed;
@@ -102,7 +108,7 @@ Fact join_facts(Fact a, Fact b) {
   } else {
     result = join_numbers(as_number(a), as_number(b));
     if (a.kind == FACT_ADDRESS || b.kind == FACT_ADDRESS) {
-      result.object = NULL;
+      result.object = common_group(a.object, b.object);
       result.reason = a.reason   ? a.reason
                       : b.reason ? b.reason
                                  : "may point into more than one space";

@@ -7,7 +7,7 @@
 #define PTX_NATIVE_FACT_H
 
 #include "analysis/low_bits.h"
-#include "analysis/vocabulary.h"
+#include "ir/vocabulary.h"
 
 typedef struct Object Object;
 

@@ -3,8 +3,8 @@
 #ifndef PTX_NATIVE_INLINE_PTX_H
 #define PTX_NATIVE_INLINE_PTX_H
 
-#include "analysis/vocabulary.h"
 #include "ir/containers.h"
+#include "ir/vocabulary.h"
 
 // One `[$N]` or `[$N+16]` in a known instruction.
 typedef struct {

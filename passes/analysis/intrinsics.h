@@ -2,7 +2,7 @@
 #ifndef PTX_NATIVE_INTRINSICS_H
 #define PTX_NATIVE_INTRINSICS_H
 
-#include "analysis/vocabulary.h"
+#include "ir/vocabulary.h"
 
 // The PTX version that lets a TMA load name shared::cta as its destination.
 enum { PTX_BLOCK_DESTINATION = 86 };

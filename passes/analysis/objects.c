@@ -31,13 +31,9 @@ Fact object_address(Object *object, bool native) {
   return fact;
 }
 
-bool is_transparent(const Object *object) {
-  return object && object->cells && !object->escaped && !object->grouped;
-}
+bool is_transparent(const Object *object) { return object && object->cells && !object->escaped; }
 
-bool may_be_written(const Object *object) {
-  return object->escaped || object->written || (object->grouped && may_be_written(object->group));
-}
+bool may_be_written(const Object *object) { return object->escaped || object->written; }
 
 Fact unseen_bytes(void) {
   return number_fact(64, ORIGIN_MEMORY, "is loaded from memory whose writes cannot all be seen");
@@ -61,6 +57,8 @@ void release_cells(Objects *objects, Object *object) {
   objects->site = object->escape;
   for (unsigned i = 0; i < object->cell_count; i++)
     escape_object(objects, object->cells[i].fact.object);
+  for (size_t i = 0; i < object->members.count; i++)
+    escape_object(objects, object->members.items[i]);
 }
 
 void account_for(Objects *objects, Fact input, Fact result) {
@@ -71,7 +69,10 @@ void account_for(Objects *objects, Fact input, Fact result) {
     escape_object(objects, object);
   } else if (!object->grouped) {
     object->grouped = true;
+    PUSH(objects->arena, object->group->members, object);
     mark_pending(objects, object);
+    if (object->group->escaped)
+      mark_pending(objects, object->group);
   }
 }
 

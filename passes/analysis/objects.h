@@ -25,9 +25,13 @@ struct Object {
   bool escaped;        // there may be accesses that we do not see
   LLVMValueRef escape; // the first use that let it go, if one instruction did
   bool written;
-  Object *group; // stands for it in an address that may point into a sibling instead
-  bool grouped;  // there is such an address
   bool holds_addresses;
+
+  // An address that may point into a kernel's parameter or somewhere else names the parameter's
+  // group. Reading through it is harmless; anything else lets all the members escape.
+  Object *group;
+  bool grouped;
+  VECTOR(Object *) members; // of a group: those that are `grouped`
 
   Cell *cells; // null for shared variables; offsets wrap around in a large object
   unsigned cell_count;
@@ -65,7 +69,7 @@ Fact read_cells(Objects *objects, Fact address, uint64_t bytes, bool whole);
 void write_cells(Objects *objects, Fact address, uint64_t bytes, bool whole, Fact value);
 // `bytes` is an upper bound, and the true length is a multiple of `granule`.
 void copy_cells(Objects *objects, Fact to, Fact from, uint64_t bytes, unsigned granule);
-// Lets go of every address in an object that is no longer transparent.
+// Lets go of every address in an object that may be read unseen.
 void release_cells(Objects *objects, Object *object);
 
 Fact unseen_bytes(void);

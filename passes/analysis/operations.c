@@ -1,5 +1,7 @@
 #include "analysis/operations.h"
 
+#include "ir/attributes.h"
+
 #include <string.h>
 
 static const Intrinsic COPY = {
@@ -159,6 +161,24 @@ bool only_addresses_with(const Operation *operation, unsigned operand) {
              !(operation->assembly->ptx.opaque_operands >> address->ptx->operand & 1);
   }
   return false;
+}
+
+uint64_t stated_alignment(const Operation *operation, const Address *address) {
+  LLVMValueRef instruction = operation->instruction;
+  return LLVMIsACallInst(instruction) ? parameter_alignment(instruction, address->operand)
+                                      : LLVMGetAlignment(instruction);
+}
+
+void set_stated_alignment(const Operation *operation, const Address *address, unsigned alignment) {
+  if (LLVMIsACallInst(operation->instruction))
+    set_parameter_alignment(operation->instruction, address->operand, alignment);
+  else
+    LLVMSetAlignment(operation->instruction, alignment);
+}
+
+unsigned best_alignment(const Operation *operation, const Address *address) {
+  unsigned stated = (unsigned)MIN(stated_alignment(operation, address), WIDEST);
+  return MAX(stated, proven_alignment(address->fact.bits, WIDEST));
 }
 
 bool back_end_resolves(const Address *address) {

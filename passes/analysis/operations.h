@@ -45,6 +45,15 @@ typedef struct {
 Operation *read_operation(OperationReader *reader, LLVMValueRef instruction);
 // Whether the operation uses a call argument in no other way than as one of its addresses.
 bool only_addresses_with(const Operation *operation, unsigned operand);
+// No access is wider, so no alignment beyond this is of use.
+enum { WIDEST = 16 };
+
+// The alignment that the instruction itself states of an address.
+uint64_t stated_alignment(const Operation *operation, const Address *address);
+void set_stated_alignment(const Operation *operation, const Address *address, unsigned alignment);
+// The better of that and the proven one, up to WIDEST.
+unsigned best_alignment(const Operation *operation, const Address *address);
+
 // Whether an optimising back end finds the space of a plain access without us.
 bool back_end_resolves(const Address *address);
 // The full name of an intrinsic's form for `space`, which its row must list.

@@ -146,7 +146,7 @@ static void notify_users(Provenance *provenance, Node *node) {
 
 static void notify_readers(Provenance *provenance, Object *object) {
   object->pending = false;
-  if (!is_transparent(object))
+  if (object->escaped || object->grouped)
     release_cells(&provenance->objects, object);
   for (size_t i = 0; i < object->readers.count; i++)
     enqueue(provenance, find_node(provenance, object->readers.items[i]));

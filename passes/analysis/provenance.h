@@ -34,7 +34,8 @@ typedef struct {
 
   Shapes shapes;
   Map nodes, tables;
-  unsigned dynamic_alignment;
+  unsigned dynamic_alignment; // the least among the `extern __shared__` arrays
+  VECTOR(const char *) dynamic_names;
   Map lost_constants;     // constants, and the globals in them, that went where we cannot follow
   VECTOR(Node *) queue;   // to visit
   VECTOR(Node *) changed; // whose users must hear of it

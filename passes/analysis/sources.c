@@ -130,8 +130,10 @@ void seed_globals(Provenance *provenance) {
   provenance->dynamic_alignment = 1U << 30;
   FOR_EACH_GLOBAL(global, provenance->module) {
     unsigned alignment = global_alignment(provenance->layout, global);
-    if (address_space(global) == SPACE_SHARED && LLVMIsDeclaration(global))
+    if (address_space(global) == SPACE_SHARED && LLVMIsDeclaration(global)) {
       provenance->dynamic_alignment = MIN(provenance->dynamic_alignment, alignment);
+      PUSH(&provenance->arena, provenance->dynamic_names, name_of(global));
+    }
     if (is_constant_table(global))
       map_put(&provenance->arena, &provenance->tables, global,
               new_object(&provenance->objects, global, global_space(global),

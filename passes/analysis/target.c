@@ -14,12 +14,23 @@ static unsigned largest_number_after(const char *text, const char *prefix) {
   return largest;
 }
 
-unsigned ptx_version(Arena *arena, LLVMValueRef function) {
-  return largest_number_after(attribute_text(arena, function, "target-features"), "+ptx");
+// Some front ends name the target only when they generate code.
+static unsigned implied_sm(LLVMModuleRef module) {
+  unsigned sm = 0;
+  FOR_EACH_FUNCTION(function, module) {
+    const char *name = name_of(function);
+    bool wmma = has_prefix(name, "llvm.nvvm.wmma.");
+    if (LLVMGetFirstUse(function) && (has_prefix(name, "llvm.nvvm.cp.async.") ||
+                                      (wmma && (strstr(name, "bf16") || strstr(name, "tf32")))))
+      sm = 80;
+  }
+  return sm;
 }
 
-unsigned sm_version(Arena *arena, LLVMValueRef function) {
-  return largest_number_after(attribute_text(arena, function, "target-cpu"), "sm_");
+Target least_target(Arena *arena, LLVMValueRef function) {
+  unsigned sm = largest_number_after(attribute_text(arena, function, "target-cpu"), "sm_");
+  unsigned ptx = largest_number_after(attribute_text(arena, function, "target-features"), "+ptx");
+  return (Target){sm ? sm : implied_sm(LLVMGetGlobalParent(function)), MAX(ptx, sm >= 89 ? 78 : 0)};
 }
 
 bool rows_start_warps(Arena *arena, LLVMValueRef kernel) {

@@ -12,12 +12,6 @@ bool is_election(const Provenance *provenance, LLVMValueRef instruction) {
               : strcmp(callee_name(instruction), "llvm.nvvm.elect.sync") == 0;
 }
 
-static bool reads_register(LLVMValueRef value, const char *name) {
-  static const char prefix[] = "llvm.nvvm.read.ptx.sreg.";
-  return has_prefix(callee_name(value), prefix) &&
-         strcmp(callee_name(value) + strlen(prefix), name) == 0;
-}
-
 // Whether the low five bits of the value follow the lane.
 static bool follows_lane(LLVMValueRef value, unsigned depth) {
   int64_t constant = 0;
@@ -36,8 +30,7 @@ static bool follows_lane(LLVMValueRef value, unsigned depth) {
     return constant && (constant + (opcode_of(value) == LLVMAnd)) % 32 == 0 &&
            follows_lane(LLVMGetOperand(value, 0), depth - 1);
   default:
-    return reads_register(value, "tid.x") || reads_register(value, "laneid") ||
-           (called_asm(value) && strstr(asm_text(called_asm(value)), "%laneid"));
+    return reads_register(value, "tid.x") || reads_lane(value);
   }
 }
 

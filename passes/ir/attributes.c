@@ -59,6 +59,11 @@ uint64_t parameter_alignment(LLVMValueRef holder, unsigned number) {
   return attribute ? LLVMGetEnumAttributeValue(attribute) : 1;
 }
 
+void set_parameter_alignment(LLVMValueRef holder, unsigned number, uint64_t alignment) {
+  remove_attribute(holder, PARAMETER(number), "align");
+  add_attribute(holder, PARAMETER(number), "align", alignment);
+}
+
 LLVMTypeRef byval_type(LLVMValueRef holder, unsigned number) {
   LLVMAttributeRef attribute = get_attribute(holder, PARAMETER(number), "byval");
   return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;

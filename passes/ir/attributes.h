@@ -19,6 +19,7 @@ void copy_attributes(Arena *arena, LLVMValueRef from, LLVMValueRef to, LLVMAttri
 const char *attribute_text(Arena *arena, LLVMValueRef function, const char *name);
 // The `align` of a parameter, or 1.
 uint64_t parameter_alignment(LLVMValueRef holder, unsigned number);
+void set_parameter_alignment(LLVMValueRef holder, unsigned number, uint64_t alignment);
 // The type that a parameter passes by value, or null.
 LLVMTypeRef byval_type(LLVMValueRef holder, unsigned number);
 

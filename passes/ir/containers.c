@@ -108,3 +108,11 @@ bool map_add(Arena *arena, Map *map, const void *key) {
   map_put(arena, map, key, map);
   return true;
 }
+
+uintptr_t mix_hash(uintptr_t hash, uintptr_t value) {
+  return ((hash ^ value) * 0x100000001B3U) ^ (hash >> 29);
+}
+
+const void *hash_key(uintptr_t hash) {
+  return (const void *)(hash ? hash : 1); // NOLINT(performance-no-int-to-ptr): never dereferenced
+}

@@ -56,4 +56,8 @@ void map_put(Arena *arena, Map *map, const void *key, void *value);
 // Uses the map as a set. Returns whether the key is new.
 bool map_add(Arena *arena, Map *map, const void *key);
 
+// For maps in which a collision does no harm.
+uintptr_t mix_hash(uintptr_t hash, uintptr_t value);
+const void *hash_key(uintptr_t hash);
+
 #endif

@@ -1,6 +1,7 @@
 #include "ir/editor.h"
 
 #include "ir/attributes.h"
+#include "ir/vocabulary.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
@@ -58,11 +59,35 @@ LLVMValueRef int32(const Editor *editor, int64_t value) {
   return LLVMConstInt(integer_type(editor, 32), (uint32_t)value, false);
 }
 
-LLVMValueRef build_cast(Editor *editor, LLVMValueRef pointer, unsigned space) {
-  if (opcode_of(pointer) == LLVMAddrSpaceCast && address_space(LLVMGetOperand(pointer, 0)) == space)
-    return LLVMGetOperand(pointer, 0);
-  return LLVMBuildAddrSpaceCast(editor->builder, pointer,
+bool follows_cast(LLVMValueRef pointer) {
+  for (unsigned depth = 0; depth < 8 && opcode_of(pointer) == LLVMGetElementPtr; depth++)
+    pointer = LLVMGetOperand(pointer, 0);
+  return opcode_of(pointer) == LLVMAddrSpaceCast;
+}
+
+LLVMValueRef build_from_cast(Editor *editor, LLVMValueRef pointer, unsigned space) {
+  LLVMValueRef source = LLVMGetOperand(pointer, 0);
+  if (opcode_of(pointer) == LLVMAddrSpaceCast) {
+    // Between two specific spaces, a cast is undefined.
+    bool direct = address_space(source) == space || address_space(source) == SPACE_GENERIC;
+    return LLVMBuildPointerCast(editor->builder, direct ? source : pointer,
                                 LLVMPointerTypeInContext(editor->context, space), "");
+  }
+  unsigned count = operand_count(pointer) - 1;
+  LLVMValueRef *indices = NEW(editor->arena, LLVMValueRef, count);
+  for (unsigned i = 0; i < count; i++)
+    indices[i] = LLVMGetOperand(pointer, i + 1);
+  return LLVMBuildGEP2(editor->builder, LLVMGetGEPSourceElementType(pointer),
+                       build_from_cast(editor, source, space), indices, count, "");
+}
+
+// LLVM's inference does not go back into a constant.
+LLVMValueRef build_cast(Editor *editor, LLVMValueRef pointer, unsigned space) {
+  if (space != SPACE_GENERIC && address_space(pointer) == SPACE_GENERIC && follows_cast(pointer) &&
+      (LLVMIsConstant(pointer) || opcode_of(pointer) == LLVMAddrSpaceCast))
+    return build_from_cast(editor, pointer, space);
+  return LLVMBuildPointerCast(editor->builder, pointer,
+                              LLVMPointerTypeInContext(editor->context, space), "");
 }
 
 LLVMValueRef build_pinned(Editor *editor, LLVMValueRef pointer, unsigned space) {
@@ -103,12 +128,14 @@ LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *argum
 }
 
 LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
-                                  const char *constraints) {
-  LLVMTypeRef type = LLVMFunctionType(result, NULL, 0, false);
+                                  const char *constraints, LLVMValueRef argument) {
+  unsigned count = argument != NULL;
+  LLVMTypeRef parameter = argument ? LLVMTypeOf(argument) : NULL;
+  LLVMTypeRef type = LLVMFunctionType(result, &parameter, count, false);
   LLVMValueRef assembly =
       LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
                        LLVMInlineAsmDialectATT, false);
-  LLVMValueRef call = LLVMBuildCall2(editor->builder, type, assembly, NULL, 0, "");
+  LLVMValueRef call = LLVMBuildCall2(editor->builder, type, assembly, &argument, count, "");
   add_attribute(call, WHOLE_FUNCTION, "convergent", 0);
   add_attribute(call, WHOLE_FUNCTION, "nounwind", 0);
   return call;

@@ -31,6 +31,10 @@ LLVMTypeRef integer_type(const Editor *editor, unsigned bits);
 LLVMTypeRef piece_type(const Editor *editor, unsigned bytes);
 LLVMValueRef int32(const Editor *editor, int64_t value);
 LLVMValueRef build_cast(Editor *editor, LLVMValueRef pointer, unsigned space);
+// Whether a pointer is an address-space cast, or a few getelementptrs on one.
+bool follows_cast(LLVMValueRef pointer);
+// Redoes those getelementptrs in `space`, starting from what was cast.
+LLVMValueRef build_from_cast(Editor *editor, LLVMValueRef pointer, unsigned space);
 // The same generic pointer, cast to `space` and back so that LLVM knows where it points.
 LLVMValueRef build_pinned(Editor *editor, LLVMValueRef pointer, unsigned space);
 LLVMValueRef build_byte_offset(Editor *editor, LLVMValueRef pointer, LLVMValueRef offset);
@@ -43,9 +47,9 @@ LLVMValueRef declare_intrinsic(Editor *editor, const char *name, LLVMTypeRef *ov
                                unsigned overload_count);
 LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *arguments,
                         unsigned count);
-// Inline PTX with side effects that the optimiser may not move across branches.
+// Inline PTX that the optimiser may not move across branches. `argument` may be null.
 LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
-                                  const char *constraints);
+                                  const char *constraints, LLVMValueRef argument);
 // Reads a PTX special register such as "laneid".
 LLVMValueRef build_special_register(Editor *editor, const char *name);
 LLVMValueRef *call_arguments(Editor *editor, LLVMValueRef call);

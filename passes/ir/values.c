@@ -1,6 +1,6 @@
 #include "ir/values.h"
 
-#include "analysis/vocabulary.h"
+#include "ir/vocabulary.h"
 
 #include <string.h>
 
@@ -113,6 +113,17 @@ LLVMValueRef called_asm(LLVMValueRef instruction) {
 const char *asm_text(LLVMValueRef assembly) {
   size_t length;
   return LLVMGetInlineAsmAsmString(assembly, &length);
+}
+
+bool reads_register(LLVMValueRef value, const char *name) {
+  static const char prefix[] = "llvm.nvvm.read.ptx.sreg.";
+  return has_prefix(callee_name(value), prefix) &&
+         strcmp(callee_name(value) + strlen(prefix), name) == 0;
+}
+
+bool reads_lane(LLVMValueRef value) {
+  return reads_register(value, "laneid") ||
+         (called_asm(value) && strstr(asm_text(called_asm(value)), "%laneid"));
 }
 
 bool is_direct_call(LLVMUseRef use) {

@@ -58,6 +58,10 @@ const char *callee_name(LLVMValueRef instruction);
 // The inline assembly that an instruction calls, or null.
 LLVMValueRef called_asm(LLVMValueRef instruction);
 const char *asm_text(LLVMValueRef assembly);
+// Whether the value is the intrinsic for a PTX special register such as "tid.x".
+bool reads_register(LLVMValueRef value, const char *name);
+// Whether it seems to be %laneid, which CUDA code can read only in inline PTX.
+bool reads_lane(LLVMValueRef value);
 // Whether `use` is the callee of a direct call.
 bool is_direct_call(LLVMUseRef use);
 

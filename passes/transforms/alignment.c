@@ -2,7 +2,7 @@
 // and copies address. `LDSM` needs that of its rows, and a wide copy needs it proven.
 #include "transforms/transforms.h"
 
-enum { WIDEST = 16, STATIC_SHARED_LIMIT = 48 * 1024 };
+enum { STATIC_SHARED_LIMIT = 48 * 1024 };
 
 // The shared variables of one component.
 typedef struct {

@@ -1,15 +1,10 @@
 // States the alignment that the analysis proves, and turns small copies and fills into vector
 // accesses. The back end lowers an aligned 16-byte memcpy as two 64-bit moves, and as eight 16-bit
 // moves when the front end took the alignment from a `half` array.
-#include "ir/attributes.h"
+
 #include "transforms/transforms.h"
 
-enum { WIDEST = 16, MAX_PIECES = 16 };
-
-static unsigned best_alignment(const Operation *operation, const Address *address) {
-  uint64_t stated = parameter_alignment(operation->instruction, address->operand);
-  return (unsigned)MAX(MIN(stated, WIDEST), proven_alignment(address->fact.bits, WIDEST));
-}
+enum { MAX_PIECES = 16 };
 
 static LLVMValueRef repeated_byte(Editor *editor, LLVMValueRef byte, unsigned bytes) {
   LLVMTypeRef type = piece_type(editor, MIN(bytes, 4));
@@ -63,16 +58,10 @@ static void expand(Editor *editor, const Operation *operation, unsigned length, 
 static void state_alignment(Run *run, const Operation *operation, const Address *address) {
   LLVMValueRef instruction = operation->instruction;
   unsigned proven = proven_alignment(address->fact.bits, WIDEST);
-  uint64_t stated = operation->row ? parameter_alignment(instruction, address->operand)
-                                   : LLVMGetAlignment(instruction);
+  uint64_t stated = stated_alignment(operation, address);
   if (proven <= stated || (!operation->row && stated >= address->bytes))
     return;
-  if (operation->row) {
-    remove_attribute(instruction, PARAMETER(address->operand), "align");
-    add_attribute(instruction, PARAMETER(address->operand), "align", proven);
-  } else {
-    LLVMSetAlignment(instruction, proven);
-  }
+  set_stated_alignment(operation, address, proven);
   remark(run, PTXNativeRemarkRewritten, instruction, "%s is proven to be aligned to %u bytes",
          family_name(address->family), proven);
   mark_edited(run->editor, function_of(instruction));

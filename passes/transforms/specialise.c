@@ -84,7 +84,7 @@ typedef struct {
 } Signature;
 
 static void mix(Signature *signature, uintptr_t value) {
-  signature->hash = ((signature->hash ^ value) * 0x100000001B3U) ^ (signature->hash >> 29);
+  signature->hash = mix_hash(signature->hash, value);
 }
 
 // Objects count when pointers are read out of them, or when they must be shown to stay unwritten.
@@ -123,7 +123,7 @@ static LLVMValueRef find_clone(Specialiser *specialiser, const Function *callee,
   LLVMValueRef original = map_get(&specialiser->originals, callee->value);
   original = original ? original : callee->value;
   mix(&signature, (uintptr_t)original);
-  const void *key = (const void *)(signature.hash | 1); // NOLINT(performance-no-int-to-ptr)
+  const void *key = hash_key(signature.hash);
   LLVMValueRef clone = map_get(&specialiser->clones, key);
   if (clone && !specialiser->last_round)
     return clone;

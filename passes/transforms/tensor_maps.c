@@ -40,12 +40,12 @@ static void keep_parameter(Run *run, const Object *object, LLVMValueRef use) {
   if (is_grid_constant(&facts(run)->graph.annotations, kernel, number))
     return;
   if (may_be_written(object) && !get_attribute(kernel, PARAMETER(number), "readonly")) {
-    const Object *leak = object->escaped || !object->grouped ? object : object->group;
+
     warn(run, use,
-         leak->escaped
+         object->escaped
              ? arena_format(run->arena,
                             "copied to the stack, because its parameter may be written through %s",
-                            describe_use(run, leak->escape))
+                            describe_use(run, object->escape))
              : "copied to the stack, because its parameter is written");
     return;
   }
@@ -62,12 +62,13 @@ bool keep_tensor_maps_in_place(Run *run) {
   FOR_EACH_OPERATION(operation, provenance) {
     FOR_EACH_ADDRESS(address, operation) {
       Fact fact = address->fact;
-      if (address->role != ROLE_TENSOR_MAP || fact.kind != FACT_ADDRESS)
+      if (address->role != ROLE_TENSOR_MAP)
         continue;
-      if (fact.space == SPACE_LOCAL || fact.space == SPACE_SHARED)
+      if (fact.kind == FACT_ADDRESS && space_in(fact.space, IN_LOCAL | IN_SHARED))
         warn(run, operation->instruction,
              arena_format(run->arena, "in %s memory", space_name(fact.space)));
-      else if (fact.space == SPACE_PARAM && fact.object && !map_get(&first_uses, fact.object))
+      else if (fact.object && fact.object->space == SPACE_PARAM &&
+               !map_get(&first_uses, fact.object))
         map_put(run->arena, &first_uses, fact.object, operation->instruction);
     }
   }

@@ -38,7 +38,7 @@ static bool takes_block_form(Run *run, const Operation *operation, const Address
   const char *reason = NULL;
   if (!is_own_shared(destination->fact))
     reason = "its destination may be in another block";
-  else if (ptx_version(run->arena, function_of(instruction)) < destination->ptx_needed)
+  else if (least_target(run->arena, function_of(instruction)).ptx < destination->ptx_needed)
     reason = "the function is not compiled for PTX 8.6 or later";
   else if (operation->row && !block_intrinsic(run, operation))
     reason = "this LLVM has no intrinsic for the shared::cta form";
@@ -58,27 +58,6 @@ static LLVMValueRef same_offset_in(Editor *editor, LLVMValueRef pointer, Space s
                            LLVMPointerTypeInContext(editor->context, space), "");
 }
 
-// Redoes in shared space the arithmetic between a cast and the call. Null if there is no cast.
-static LLVMValueRef shared_pointer(Editor *editor, LLVMValueRef call, LLVMValueRef pointer,
-                                   unsigned depth) {
-  if (opcode_of(pointer) == LLVMAddrSpaceCast) {
-    build_before(editor, call);
-    pointer = LLVMGetOperand(pointer, 0);
-    return address_space(pointer) == SPACE_SHARED ? pointer
-                                                  : build_cast(editor, pointer, SPACE_SHARED);
-  }
-  if (opcode_of(pointer) != LLVMGetElementPtr || depth == 0)
-    return NULL;
-  LLVMValueRef base = shared_pointer(editor, call, LLVMGetOperand(pointer, 0), depth - 1);
-  unsigned count = operand_count(pointer) - 1;
-  LLVMValueRef *indices = NEW(editor->arena, LLVMValueRef, count);
-  for (unsigned i = 0; i < count; i++)
-    indices[i] = LLVMGetOperand(pointer, i + 1);
-  return base ? LLVMBuildGEP2(editor->builder, LLVMGetGEPSourceElementType(pointer), base, indices,
-                              count, "")
-              : NULL;
-}
-
 static void rewrite_intrinsic(Run *run, const Operation *operation) {
   Editor *editor = run->editor;
   LLVMValueRef old = operation->instruction, pointer = LLVMGetOperand(old, 0);
@@ -87,8 +66,10 @@ static void rewrite_intrinsic(Run *run, const Operation *operation) {
   bool cluster_typed = address_space(pointer) == SPACE_CLUSTER;
   LLVMValueRef shared = cluster_typed ? NULL : pointer;
   if (cluster_typed && destination->fact.kind == FACT_ADDRESS &&
-      destination->fact.space == SPACE_SHARED)
-    shared = shared_pointer(editor, old, pointer, 8);
+      destination->fact.space == SPACE_SHARED && follows_cast(pointer)) {
+    build_before(editor, old);
+    shared = build_from_cast(editor, pointer, SPACE_SHARED);
+  }
   if (block_form) {
     build_before(editor, old);
     ClusterOperands dropped = cluster_operands(old);

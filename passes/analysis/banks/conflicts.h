@@ -1,0 +1,42 @@
+// The cost model: how many passes shared memory needs to serve a set of accesses, with and without
+// a swizzle.
+#ifndef PTX_NATIVE_CONFLICTS_H
+#define PTX_NATIVE_CONFLICTS_H
+
+#include "analysis/banks/lanes.h"
+
+enum { CHUNK_BYTES = 16, LINE_BYTES = 128, SWIZZLE_TERMS = 2 };
+
+// Offset o moves to o ^ ((o >> shift) & mask) ^ …. A mask lies within 0x70 and takes only bits of
+// the line number, so this permutes the 16-byte chunks within each 128-byte line.
+typedef struct {
+  struct {
+    unsigned shift, mask;
+  } terms[SWIZZLE_TERMS];
+} Swizzle;
+
+// Adding a multiple of this to an offset adds the same to where it moves.
+unsigned swizzle_period(Swizzle swizzle);
+
+// Start with `(Traffic){arena}`.
+typedef struct {
+  Arena *arena;
+  VECTOR(struct Phase *) phases;
+  Map by_pattern;
+  double instructions; // weighted like the phases
+} Traffic;
+
+// One instruction, in which each of the first `lanes` lanes accesses `bytes` at its offset.
+void add_access(Traffic *traffic, const int32_t *offsets, unsigned lanes, unsigned bytes,
+                double weight);
+
+typedef struct {
+  double passes; // weighted
+  unsigned ways; // of the worst conflict; 1 for none
+} Cost;
+
+Cost traffic_cost(const Traffic *traffic, Swizzle swizzle);
+// The cheapest, and among those the simplest.
+Swizzle best_swizzle(const Traffic *traffic);
+
+#endif

@@ -1,0 +1,166 @@
+#include "analysis/banks/legality.h"
+
+#include "analysis/banks/fragments.h"
+#include "analysis/target.h"
+#include "ir/attributes.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static Obstacle because(const char *reason) { return (Obstacle){.reason = reason}; }
+
+static Obstacle because_of(const char *reason, LLVMValueRef use) {
+  return (Obstacle){reason, use, true};
+}
+
+static bool is_identifier_part(char character) {
+  return isalnum((unsigned char)character) || (character && strchr("_$%.", character));
+}
+
+static bool mentions(const char *text, const char *name) {
+  for (const char *at = text; *name && (at = strstr(at, name)); at++)
+    if ((at == text || !is_identifier_part(at[-1])) && !is_identifier_part(at[strlen(name)]))
+      return true;
+  return false;
+}
+
+// PTX can name a variable itself, and reach dynamic memory through a declaration of its own.
+static bool names_object(const Provenance *provenance, const char *text, const Object *object) {
+  if (!object->dynamic)
+    return mentions(text, name_of(object->value));
+  for (size_t i = 0; i < provenance->dynamic_names.count; i++)
+    if (mentions(text, provenance->dynamic_names.items[i]))
+      return true;
+  return strstr(text, ".extern");
+}
+
+static bool can_split(LLVMValueRef instruction) {
+  LLVMValueRef value =
+      LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : LLVMIsALoadInst(instruction);
+  if (!value || LLVMGetVolatile(instruction) ||
+      LLVMGetOrdering(instruction) != LLVMAtomicOrderingNotAtomic)
+    return false;
+  LLVMTypeRef type = LLVMTypeOf(value);
+  if (LLVMGetTypeKind(type) == LLVMVectorTypeKind)
+    type = LLVMGetElementType(type);
+  LLVMTypeKind kind = LLVMGetTypeKind(type);
+  return kind != LLVMStructTypeKind && kind != LLVMArrayTypeKind && !is_pointer(type) &&
+         integer_width(type) % 8 == 0;
+}
+
+static Obstacle access_obstacle(const Access *access) {
+  const Address *address = access->address;
+  LLVMValueRef instruction = access->operation->instruction;
+  if (address->family > FAMILY_CP_ASYNC || address->space == SPACE_CLUSTER || address->repeated ||
+      (address->family == FAMILY_WMMA && address->ptx))
+    return because_of("its layout is seen by", instruction);
+  if (address->family == FAMILY_WMMA)
+    return address->space == SPACE_SHARED
+               ? because(NULL)
+               : because_of("it is addressed generically by", instruction);
+  unsigned unbroken = unbroken_bytes(access);
+  bool whole = access->operation->row || unbroken == address->bytes;
+  if (!unbroken || !(whole || (can_split(instruction) && address->bytes <= LINE_BYTES)))
+    return because_of("more than one 16-byte chunk is accessed by", instruction);
+  return because(NULL);
+}
+
+Obstacle remapping_obstacle(Arena *arena, const Provenance *provenance, const Launch *launch,
+                            const Tile *tile) {
+  const Object *object = tile->object;
+  if (object->escaped)
+    return because_of("its address escapes through", object->escape);
+  if (launch->wild_access)
+    return because_of("a shared address of unknown origin is used by", launch->wild_access);
+  for (size_t i = 0; i < tile->accesses.count; i++) {
+    Obstacle obstacle = access_obstacle(&tile->accesses.items[i]);
+    if (obstacle.reason)
+      return obstacle;
+  }
+  for (size_t i = 0; i < launch->assembly.count; i++)
+    if (names_object(provenance, asm_text(called_asm(launch->assembly.items[i])), object))
+      return because_of("it is named by", launch->assembly.items[i]);
+  size_t length;
+  const char *module_text = LLVMGetModuleInlineAsm(provenance->module, &length);
+  if (length && names_object(provenance, module_text, object))
+    return because("it is named by module-level PTX");
+  if ((uint64_t)1 << object->alignment_bits < CHUNK_BYTES)
+    return because("it cannot be aligned to 16 bytes");
+  if (object->size % LINE_BYTES)
+    return because(arena_format(arena, "its size is not a multiple of %d bytes", LINE_BYTES));
+  return because(NULL);
+}
+
+// Whether the user treats its operands the same wherever in the matrix they are.
+static bool is_elementwise(const Node *node) {
+  LLVMValueRef user = node->value;
+  if (called_asm(user))
+    return !strchr(asm_text(called_asm(user)), '[') && !strstr(asm_text(called_asm(user)), ".sync");
+  if (node->operation || LLVMIsAReturnInst(user))
+    return false;
+  const char *name = callee_name(user);
+  return !LLVMIsACallInst(user) ||
+         (has_prefix(name, "llvm.") && !strstr(name, ".sync") && !strstr(name, ".mma"));
+}
+
+// Follows fragments through arithmetic and stack slots. Returns the first use that would show
+// which lane holds which element, since WMMA's layout need not be that of mma.sync.
+static LLVMValueRef layout_observer(Arena *arena, Provenance *provenance, const Launch *launch) {
+  Values pending = {0};
+  Map seen = {0};
+  for (size_t i = 0; i < launch->wmma.count; i++) {
+    map_add(arena, &seen, launch->wmma.items[i]);
+    PUSH(arena, pending, launch->wmma.items[i]);
+  }
+  while (pending.count) {
+    FOR_EACH_USE(use, POP(pending)) {
+      LLVMValueRef user = LLVMGetUser(use);
+      if (!map_add(arena, &seen, user))
+        continue;
+      const Node *node = find_node(provenance, user);
+      const Object *slot =
+          LLVMIsAStoreInst(user) ? node->operation->addresses.items[0].fact.object : NULL;
+      if (is_elementwise(node)) {
+        PUSH(arena, pending, user);
+        continue;
+      }
+      if (!is_transparent(slot))
+        return user;
+      for (size_t i = map_add(arena, &seen, slot) ? slot->readers.count : 0; i-- > 0;) {
+        if (!LLVMIsALoadInst(slot->readers.items[i]))
+          return slot->readers.items[i];
+        PUSH(arena, pending, slot->readers.items[i]);
+      }
+    }
+  }
+  return NULL;
+}
+
+Obstacle lowering_obstacle(Arena *arena, Provenance *provenance, const Launch *launch) {
+  for (size_t i = 0; i < launch->assembly.count; i++)
+    if (strstr(asm_text(called_asm(launch->assembly.items[i])), "wmma."))
+      return because_of("WMMA fragments are also handled by", launch->assembly.items[i]);
+  LLVMValueRef checked = NULL;
+  Target target = {0};
+  for (size_t i = 0; i < launch->wmma.count; i++) {
+    LLVMValueRef call = launch->wmma.items[i], function = function_of(call);
+    Wmma wmma;
+    if (!read_wmma(call, &wmma) || !has_mma_form(&wmma))
+      return because_of("mma.sync has no form for", call);
+    if (function != checked)
+      target = least_target(arena, checked = function);
+    if (find_function(&provenance->graph, function)->exposed ||
+        get_attribute(function, WHOLE_FUNCTION, "optnone"))
+      return because_of("an exported or unoptimised function holds", call);
+    if (target.sm < 80)
+      return because("the kernel is not known to be compiled for sm_80 or later");
+    if (wmma.action == WMMA_MMA)
+      continue;
+    FragmentPlan plan =
+        plan_fragment(&wmma, address_space(LLVMGetOperand(call, 0)) == SPACE_SHARED);
+    if (plan.transposed && !plan.matrix && target.ptx < 78)
+      return because_of("PTX 7.8 is needed to lower", call);
+  }
+  LLVMValueRef observer = layout_observer(arena, provenance, launch);
+  return observer ? because_of("the layout of a fragment is seen by", observer) : because(NULL);
+}

@@ -1,0 +1,19 @@
+// The proofs that the banks step needs.
+#ifndef PTX_NATIVE_LEGALITY_H
+#define PTX_NATIVE_LEGALITY_H
+
+#include "analysis/banks/tiles.h"
+
+typedef struct {
+  const char *reason; // null if nothing is in the way; it ends where `use` is to be named
+  LLVMValueRef use;
+  bool names_use;
+} Obstacle;
+
+// Why not every access to a variable is known and can be remapped.
+Obstacle remapping_obstacle(Arena *arena, const Provenance *provenance, const Launch *launch,
+                            const Tile *tile);
+// Why the WMMA operations of a launch cannot all become mma.sync.
+Obstacle lowering_obstacle(Arena *arena, Provenance *provenance, const Launch *launch);
+
+#endif

@@ -1,0 +1,39 @@
+// Gathers, for each set of functions that run in one launch, its shared variables and every access
+// to them, and predicts the traffic of those accesses.
+#ifndef PTX_NATIVE_TILES_H
+#define PTX_NATIVE_TILES_H
+
+#include "analysis/banks/conflicts.h"
+
+typedef struct {
+  const Operation *operation;
+  const Address *address;
+} Access;
+
+typedef VECTOR(Access) Accesses;
+
+typedef struct {
+  const Object *object;
+  Accesses accesses;
+  LLVMValueRef matrix_access; // the first WMMA, ldmatrix or stmatrix, if there is one
+} Tile;
+
+typedef struct {
+  VECTOR(Tile *) tiles;
+  VECTOR(const Function *) functions;
+  Values wmma;              // every WMMA operation, whatever it addresses
+  Values assembly;          // every inline-PTX statement
+  LLVMValueRef wild_access; // to shared memory, at an address that comes from no variable
+} Launch;
+
+typedef VECTOR(Launch *) Launches;
+
+// Only those with a matrix access to shared memory.
+Launches gather_launches(Arena *arena, Provenance *provenance);
+
+// WMMA's rows are taken to be `padding` bytes further apart; with padding, only WMMA is counted.
+Traffic predict_traffic(LanePredictor *predictor, const Tile *tile, unsigned padding);
+// How many bytes of an access lie together within one chunk, or 0 if that is not known.
+unsigned unbroken_bytes(const Access *access);
+
+#endif

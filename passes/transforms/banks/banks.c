@@ -1,0 +1,139 @@
+// WMMA gives programmers no way to swizzle, so a plainly written tile has bank conflicts. For each
+// shared variable that matrix operations address, this predicts the conflicts, looks for a swizzle
+// that removes them, and applies it if every access can be remapped and the launch gains overall.
+#include "analysis/banks/legality.h"
+#include "ir/attributes.h"
+#include "ir/llvm_passes.h"
+#include "transforms/banks/lower_wmma.h"
+#include "transforms/transforms.h"
+
+// Marks a function whose addresses are swizzled already.
+static const char SWIZZLED[] = "ptx-native-swizzled";
+
+// The arithmetic of a swizzle is charged as this many passes for each access, and the passes saved
+// must be this share of all that a launch makes.
+static const double ARITHMETIC_PASSES = 0.5, LEAST_GAIN = 0.1;
+
+typedef struct {
+  const Tile *tile;
+  Swizzle swizzle;
+  Cost before, after;
+  double saved;
+  bool has_wmma;
+} Choice;
+
+typedef struct {
+  Run *run;
+  LanePredictor predictor;
+  Remapper remapper;
+} Planner;
+
+static const char *tile_name(Arena *arena, const Tile *tile) {
+  return tile->object->dynamic ? "dynamic shared memory"
+                               : arena_format(arena, "'%s'", name_of(tile->object->value));
+}
+
+static const char *padding_advice(Planner *planner, const Choice *choice) {
+  for (unsigned padding = CHUNK_BYTES; choice->has_wmma && padding < LINE_BYTES;
+       padding += CHUNK_BYTES) {
+    Traffic traffic = predict_traffic(&planner->predictor, choice->tile, padding);
+    if (traffic.phases.count &&
+        traffic_cost(&traffic, (Swizzle){0}).ways <= MAX(choice->before.ways / 4, 1))
+      return arena_format(planner->run->arena, "; padding each row by %u bytes would help",
+                          padding);
+  }
+  return "";
+}
+
+static void decline(Planner *planner, const Choice *choice, Obstacle obstacle) {
+  Run *run = planner->run;
+  remark(run, PTXNativeRemarkMissed, choice->tile->matrix_access,
+         "%s keeps its %u-way bank conflicts: %s%s%s%s", tile_name(run->arena, choice->tile),
+         choice->before.ways, obstacle.reason, obstacle.names_use ? " " : "",
+         obstacle.names_use ? describe_use(run, obstacle.use) : "",
+         padding_advice(planner, choice));
+}
+
+static Choice weigh(Planner *planner, const Tile *tile) {
+  Traffic traffic = predict_traffic(&planner->predictor, tile, 0);
+  Choice choice = {.tile = tile, .before = traffic_cost(&traffic, (Swizzle){0})};
+  if (choice.before.ways == 1 || !tile->matrix_access)
+    return choice;
+  choice.swizzle = best_swizzle(&traffic);
+  choice.after = traffic_cost(&traffic, choice.swizzle);
+  choice.saved =
+      choice.before.passes - choice.after.passes - ARITHMETIC_PASSES * traffic.instructions;
+  for (size_t i = 0; i < tile->accesses.count; i++)
+    choice.has_wmma |= tile->accesses.items[i].address->family == FAMILY_WMMA;
+  return choice;
+}
+
+static void apply(Planner *planner, Choice *choice) {
+  Run *run = planner->run;
+  const Tile *tile = choice->tile;
+  remark(run, PTXNativeRemarkRewritten, tile->matrix_access,
+         "%s swizzled: bank conflicts go from %u-way to %s", tile_name(run->arena, tile),
+         choice->before.ways,
+         choice->after.ways == 1 ? "none" : arena_format(run->arena, "%u-way", choice->after.ways));
+  map_put(run->arena, &planner->remapper.swizzles, tile->object, &choice->swizzle);
+  for (size_t i = 0; i < tile->accesses.count; i++)
+    if (tile->accesses.items[i].address->family != FAMILY_WMMA)
+      remap_access(&planner->remapper, &tile->accesses.items[i]);
+}
+
+static void plan_launch(Planner *planner, const Launch *launch) {
+  static const Obstacle no_gain = {.reason = "no swizzle saves more than it costs"};
+  Run *run = planner->run;
+  VECTOR(Choice) choices = {0};
+  double passes = 0, saved = 0;
+  Obstacle lowering = {0};
+  bool lowering_checked = false, lowers = false;
+  for (size_t i = 0; i < launch->tiles.count; i++) {
+    Choice choice = weigh(planner, launch->tiles.items[i]);
+    passes += choice.before.passes;
+    if (choice.before.ways == 1 || !choice.tile->matrix_access)
+      continue;
+    Obstacle obstacle = choice.saved > 0
+                            ? remapping_obstacle(run->arena, facts(run), launch, choice.tile)
+                            : no_gain;
+    if (!obstacle.reason && choice.has_wmma) {
+      lowering = lowering_checked ? lowering : lowering_obstacle(run->arena, facts(run), launch);
+      lowering_checked = true;
+      obstacle = lowering;
+    }
+    if (obstacle.reason) {
+      decline(planner, &choice, obstacle);
+      continue;
+    }
+    saved += choice.saved;
+    lowers |= choice.has_wmma;
+    PUSH(run->arena, choices, choice);
+  }
+  bool gains = choices.count && saved >= LEAST_GAIN * passes;
+  for (size_t i = 0; i < choices.count; i++) {
+    if (gains)
+      apply(planner, &choices.items[i]);
+    else
+      decline(planner, &choices.items[i], no_gain);
+  }
+  if (gains && lowers)
+    lower_wmma(&planner->remapper, launch);
+  for (size_t i = 0; gains && i < launch->functions.count; i++)
+    add_attribute(launch->functions.items[i]->value, WHOLE_FUNCTION, SWIZZLED, 0);
+}
+
+static void hoist_addresses(Editor *editor) {
+  clean_up_edited(editor, "early-cse,loop-mssa(licm),adce");
+}
+
+bool swizzle_banks(Run *run) {
+  Dominators dominators = {.arena = run->arena};
+  Planner planner = {.run = run,
+                     .predictor = {.provenance = facts(run), .dominators = &dominators},
+                     .remapper = {.editor = run->editor, .provenance = facts(run)}};
+  Launches launches = gather_launches(run->arena, facts(run));
+  for (size_t i = 0; i < launches.count; i++)
+    if (!get_attribute(launches.items[i]->functions.items[0]->value, WHOLE_FUNCTION, SWIZZLED))
+      plan_launch(&planner, launches.items[i]);
+  return commit(run, hoist_addresses);
+}

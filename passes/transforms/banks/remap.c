@@ -1,0 +1,245 @@
+// Pointers keep their values; only the address that an access finally uses is swizzled. That
+// address is taken apart into a sum. Terms that are multiples of the swizzle's period, such as the
+// stage of a pipeline, stay outside it:
+//
+//   swizzle(stage * 8192 + lane_part + 4128)  =  swizzle(lane_part + 32) + stage * 8192 + 4096
+//
+// What remains inside seldom changes in the inner loop, so LLVM hoists it.
+#include "transforms/banks/remap.h"
+
+enum { MAX_NODES = 24 };
+
+typedef struct {
+  Remapper *remapper;
+  LLVMBuilderRef builder;
+  Function *function;
+  const Object *object;
+  unsigned period, budget;
+  LLVMValueRef base, inside, outside; // a shared pointer, and two i32 sums
+  unsigned inside_alignment;
+  uint32_t constant;
+} Sum;
+
+static Fact fact_in(const Sum *sum, LLVMValueRef value) {
+  return leaf_fact(sum->remapper->provenance, value, 0, sum->function);
+}
+
+static LLVMValueRef plus(const Sum *sum, LLVMValueRef a, LLVMValueRef b) {
+  return LLVMIsNull(a) ? b : LLVMIsNull(b) ? a : LLVMBuildAdd(sum->builder, a, b, "");
+}
+
+static LLVMValueRef as_int32(const Sum *sum, LLVMValueRef value) {
+  LLVMTypeRef type = integer_type(sum->remapper->editor, 32);
+  return is_pointer(LLVMTypeOf(value)) ? LLVMBuildPtrToInt(sum->builder, value, type, "")
+                                       : LLVMBuildIntCast2(sum->builder, value, type, true, "");
+}
+
+static void add_term(Sum *sum, LLVMValueRef term, unsigned alignment) {
+  if (alignment >= sum->period) {
+    sum->outside = plus(sum, sum->outside, term);
+  } else {
+    sum->inside = plus(sum, sum->inside, term);
+    sum->inside_alignment = MIN(sum->inside_alignment, alignment);
+  }
+}
+
+// The arithmetic is modulo 2^32, which is as wide as the shared window.
+static bool is_wide(LLVMValueRef value) {
+  return is_pointer(LLVMTypeOf(value)) || integer_width(LLVMTypeOf(value)) >= 32;
+}
+
+static LLVMOpcode linear_opcode(Sum *sum, LLVMValueRef value) {
+  if (sum->budget == 0 || !is_wide(value))
+    return LLVMCall;
+  sum->budget--;
+  return opcode_of(value) == LLVMOr && LLVMGetIsDisjoint(value) ? LLVMAdd : opcode_of(value);
+}
+
+static void add_number(Sum *sum, LLVMValueRef value, uint32_t scale) {
+  int64_t constant;
+  if (constant_integer(value, &constant)) {
+    sum->constant += (uint32_t)constant * scale;
+    return;
+  }
+  LLVMOpcode opcode = linear_opcode(sum, value);
+  if (opcode == LLVMAdd || opcode == LLVMSub) {
+    add_number(sum, LLVMGetOperand(value, 0), scale);
+    add_number(sum, LLVMGetOperand(value, 1), opcode == LLVMSub ? -scale : scale);
+  } else if (opcode == LLVMMul && constant_integer(LLVMGetOperand(value, 1), &constant)) {
+    add_number(sum, LLVMGetOperand(value, 0), scale * (uint32_t)constant);
+  } else if (opcode == LLVMShl && constant_integer(LLVMGetOperand(value, 1), &constant) &&
+             (uint64_t)constant < 32) {
+    add_number(sum, LLVMGetOperand(value, 0), scale << constant);
+  } else if ((opcode == LLVMZExt || opcode == LLVMSExt || opcode == LLVMTrunc) &&
+             is_wide(LLVMGetOperand(value, 0))) {
+    add_number(sum, LLVMGetOperand(value, 0), scale);
+  } else {
+    LowBits bits = combine_bits(LLVMMul, fact_in(sum, value).bits, exactly(scale), 64);
+    LLVMValueRef term = as_int32(sum, value);
+    if (scale != 1)
+      term = LLVMBuildMul(sum->builder, term, int32(sum->remapper->editor, scale), "");
+    add_term(sum, term, proven_alignment(bits, sum->period));
+  }
+}
+
+// The part of the sum that is an address. Its offset joins the inside unless we know it modulo
+// the period.
+static void add_root(Sum *sum, LLVMValueRef value) {
+  Editor *editor = sum->remapper->editor;
+  Fact fact = fact_in(sum, value);
+  LLVMTypeRef type =
+      LLVMPointerTypeInContext(editor->context, fact.native ? SPACE_SHARED : SPACE_GENERIC);
+  if (fact.native && LLVMTypeOf(value) != type && is_pointer(LLVMTypeOf(value)))
+    value = as_int32(sum, value);
+  if (!is_pointer(LLVMTypeOf(value)))
+    value = LLVMBuildIntToPtr(sum->builder, value, type, "");
+  value = build_cast(editor, value, SPACE_SHARED);
+  if (proven_alignment(low_bits(0, fact.offset.count), sum->period) == sum->period) {
+    uint32_t remainder = (uint32_t)(fact.offset.value % sum->period);
+    sum->base = build_byte_offset(editor, value, int32(editor, -(int64_t)remainder));
+    sum->constant += remainder;
+    return;
+  }
+  sum->base = sum->object->value;
+  add_term(sum, LLVMBuildSub(sum->builder, as_int32(sum, value), as_int32(sum, sum->base), ""),
+           proven_alignment(fact.offset, CHUNK_BYTES));
+}
+
+static bool points_into_object(const Sum *sum, LLVMValueRef value) {
+  Fact fact = fact_in(sum, value);
+  return fact.kind == FACT_ADDRESS && fact.object == sum->object;
+}
+
+static void add_address(Sum *sum, LLVMValueRef value) {
+  LLVMOpcode opcode = linear_opcode(sum, value);
+  bool cast = opcode == LLVMAddrSpaceCast || opcode == LLVMPtrToInt || opcode == LLVMIntToPtr ||
+              opcode == LLVMTrunc || opcode == LLVMZExt;
+  bool adds = opcode == LLVMAdd || opcode == LLVMSub;
+  unsigned side = opcode == LLVMAdd && !points_into_object(sum, LLVMGetOperand(value, 0));
+  if (!(cast || adds || opcode == LLVMGetElementPtr) ||
+      !points_into_object(sum, LLVMGetOperand(value, side))) {
+    add_root(sum, value);
+    return;
+  }
+  add_address(sum, LLVMGetOperand(value, side));
+  if (adds)
+    add_number(sum, LLVMGetOperand(value, !side), opcode == LLVMSub ? UINT32_MAX : 1);
+  GepWalk walk = {.layout = sum->remapper->editor->layout, .gep = value};
+  for (GepStep step; opcode == LLVMGetElementPtr && next_gep_step(&walk, &step);) {
+    sum->constant += (uint32_t)step.constant;
+    if (step.index)
+      add_number(sum, step.index, (uint32_t)step.scale);
+  }
+}
+
+// A launch may ask for a size that ends inside a line, whose chunks must not move past that end.
+// Such a launch runs without the swizzle.
+static LLVMValueRef dynamic_enable(Remapper *remapper, LLVMValueRef function) {
+  Editor *editor = remapper->editor;
+  if (!map_get(&remapper->enables, function)) {
+    build_before(editor, first_instruction(function));
+    LLVMTypeRef type = integer_type(editor, 32);
+    LLVMValueRef size =
+        build_convergent_asm(editor, type, "mov.u32 $0, %dynamic_smem_size;", "=r", NULL);
+    LLVMValueRef whole =
+        LLVMBuildIsNull(editor->builder,
+                        LLVMBuildAnd(editor->builder, size, int32(editor, LINE_BYTES - 1), ""), "");
+    map_put(editor->arena, &remapper->enables, function,
+            LLVMBuildSExt(editor->builder, whole, type, ""));
+  }
+  return map_get(&remapper->enables, function);
+}
+
+static LLVMValueRef apply_swizzle(Editor *editor, const Swizzle *swizzle, LLVMValueRef offset,
+                                  LLVMValueRef enable) {
+  LLVMValueRef moved = offset;
+  for (int i = 0; i < SWIZZLE_TERMS && swizzle->terms[i].mask; i++) {
+    LLVMValueRef mask =
+        LLVMBuildAnd(editor->builder, enable, int32(editor, swizzle->terms[i].mask), "");
+    LLVMValueRef shifted =
+        LLVMBuildLShr(editor->builder, offset, int32(editor, swizzle->terms[i].shift), "");
+    moved =
+        LLVMBuildXor(editor->builder, moved, LLVMBuildAnd(editor->builder, shifted, mask, ""), "");
+  }
+  return moved;
+}
+
+LLVMValueRef build_swizzled(Remapper *remapper, const Access *access, LLVMValueRef varying,
+                            unsigned varying_alignment, int64_t constant) {
+  Editor *editor = remapper->editor;
+  LLVMValueRef instruction = access->operation->instruction;
+  const Object *object = access->address->fact.object;
+  const Swizzle *swizzle = map_get(&remapper->swizzles, object);
+  LLVMValueRef enable =
+      object->dynamic ? dynamic_enable(remapper, function_of(instruction)) : int32(editor, -1);
+  build_before(editor, instruction);
+  Sum sum = {.remapper = remapper,
+             .builder = editor->builder,
+             .function = enclosing(&remapper->provenance->graph, instruction),
+             .object = object,
+             .period = swizzle_period(*swizzle),
+             .budget = MAX_NODES,
+             .inside = int32(editor, 0),
+             .outside = int32(editor, 0),
+             .inside_alignment = CHUNK_BYTES,
+             .constant = (uint32_t)constant};
+  if (varying)
+    add_term(&sum, varying, MIN(varying_alignment, CHUNK_BYTES));
+  add_address(&sum, LLVMGetOperand(instruction, access->address->operand));
+
+  // Bytes that cannot carry into the next chunk stay outside too, so that neighbours still merge.
+  uint32_t within = sum.constant % sum.period - sum.constant % sum.inside_alignment;
+  LLVMValueRef moved =
+      apply_swizzle(editor, swizzle, plus(&sum, sum.inside, int32(editor, within)), enable);
+  LLVMValueRef pointer = build_byte_offset(editor, sum.base, plus(&sum, moved, sum.outside));
+  return build_byte_offset(editor, pointer, int32(editor, sum.constant - within));
+}
+
+static void split_access(Remapper *remapper, const Access *access, unsigned bytes) {
+  Editor *editor = remapper->editor;
+  LLVMValueRef old = access->operation->instruction;
+  bool stores = access->address->role == ROLE_WRITE;
+  LLVMTypeRef piece = integer_type(editor, 8 * bytes);
+  LLVMTypeRef pieces = LLVMVectorType(piece, access->address->bytes / bytes);
+  build_before(editor, old);
+  LLVMValueRef whole = stores
+                           ? LLVMBuildBitCast(editor->builder, LLVMGetOperand(old, 0), pieces, "")
+                           : LLVMGetPoison(pieces);
+  for (unsigned i = 0; i < LLVMGetVectorSize(pieces); i++) {
+    LLVMValueRef pointer = build_swizzled(remapper, access, NULL, 0, (int64_t)i * bytes);
+    if (stores)
+      build_store(editor, LLVMBuildExtractElement(editor->builder, whole, int32(editor, i), ""),
+                  pointer, bytes);
+    else
+      whole = LLVMBuildInsertElement(
+          editor->builder, whole, build_load(editor, piece, pointer, bytes), int32(editor, i), "");
+  }
+  replace_instruction(
+      editor, old, stores ? NULL : LLVMBuildBitCast(editor->builder, whole, LLVMTypeOf(old), ""));
+}
+
+void remap_access(Remapper *remapper, const Access *access) {
+  Editor *editor = remapper->editor;
+  const Address *address = access->address;
+  LLVMValueRef instruction = access->operation->instruction;
+  bool call = LLVMIsACallInst(instruction);
+  if (!call && unbroken_bytes(access) < address->bytes) {
+    split_access(remapper, access, unbroken_bytes(access));
+    return;
+  }
+  // The template will add its displacement again.
+  int64_t displacement = address->ptx ? address->ptx->displacement : 0;
+  LLVMValueRef pointer = build_swizzled(remapper, access, NULL, 0, displacement);
+  pointer = build_byte_offset(editor, pointer, int32(editor, -(int64_t)(int32_t)displacement));
+  LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(instruction, address->operand));
+  if (call && address->space == SPACE_GENERIC)
+    pointer = build_cast(editor, pointer, SPACE_GENERIC);
+  if (call && LLVMTypeOf(pointer) != type) {
+    pointer = LLVMBuildPtrToInt(editor->builder, pointer,
+                                is_pointer(type) ? integer_type(editor, 64) : type, "");
+    pointer = is_pointer(type) ? LLVMBuildIntToPtr(editor->builder, pointer, type, "") : pointer;
+  }
+  LLVMSetOperand(instruction, address->operand, pointer);
+  if (stated_alignment(access->operation, address) > CHUNK_BYTES)
+    set_stated_alignment(access->operation, address, CHUNK_BYTES);
+}

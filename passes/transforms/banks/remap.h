@@ -1,0 +1,22 @@
+// Builds the swizzled form of an address.
+#ifndef PTX_NATIVE_REMAP_H
+#define PTX_NATIVE_REMAP_H
+
+#include "analysis/banks/tiles.h"
+#include "ir/editor.h"
+
+typedef struct {
+  Editor *editor;
+  Provenance *provenance;
+  Map swizzles; // of objects
+  Map enables;  // of functions: all ones if the launch's dynamic size allows the swizzle, else 0
+} Remapper;
+
+// The swizzled address `varying + constant` bytes on from an access's own, as a shared pointer.
+// `varying` is null or an i32 that is a multiple of `varying_alignment`.
+LLVMValueRef build_swizzled(Remapper *remapper, const Access *access, LLVMValueRef varying,
+                            unsigned varying_alignment, int64_t constant);
+// For any access but WMMA.
+void remap_access(Remapper *remapper, const Access *access);
+
+#endif
