@@ -1,7 +1,7 @@
 # Sourced by the install tests. They work in a fresh folder outside the checkout, with a space in its name.
 # shellcheck shell=bash
 set -euo pipefail
-root=$1 build=$2 llvm=$3 cuda=$4
+root=$1 llvm=$2 cuda=$3
 inputs=$root/test/install/Inputs
 work=$(mktemp -d -t 'ptx native.XXXXXX')
 trap 'rm -rf "$work"' EXIT
