@@ -24,7 +24,7 @@ target triple = "nvptx64-nvidia-cuda"
 @tile = internal addrspace(3) global [512 x i8] undef, align 4
 @sink = addrspace(1) global i32 0
 
-define ptx_kernel void @kernel(ptr %first, ptr %second, ptr %cells, ptr byval({ [4 x ptr], [512 x i8] }) align 8 %record, [2 x i64] %slice, { i32, ptr } %view, i64 %count, i32 %x) {
+define ptx_kernel void @kernel(ptr %first, ptr %second, ptr %cells, ptr byval({ [4 x ptr], [512 x i8] }) align 8 %record, [2 x i64] %slice, { i32, ptr } %view, i64 %count, i32 %x, ptr byval([256 x i8]) align 64 %maps) {
   %shared = addrspacecast ptr addrspace(3) @tile to ptr
   %odd = trunc i32 %x to i1
   %either = select i1 %odd, ptr %first, ptr %shared

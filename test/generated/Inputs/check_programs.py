@@ -19,6 +19,7 @@ import generator
 
 HOST = Path(__file__).with_name("host.ll")
 BATCH = 100
+STEPS = ["spaces", "copies", "tensormap", "banks", "unroll"]
 
 
 class Failure(Exception):
@@ -28,7 +29,7 @@ class Failure(Exception):
 def run(what, *command, text=""):
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     if done.returncode:
-        lines = (done.stdout + done.stderr).splitlines()
+        lines = (done.stderr or done.stdout).splitlines()
         raise Failure("\n  ".join([what, *[line for line in lines if line[:1] != "{"][:6]]))
     return done.stdout
 
@@ -50,7 +51,10 @@ def generate(seeds):
 
 def compile_module(text, flags):
     llc = ["llc", "-disable-symbolication", "-mcpu=sm_90", "-mattr=+ptx80", *flags]
-    run("llc fails", *llc, "-o", os.devnull, text=text)
+    ptx = run("llc fails", *llc, text=text)
+    # llc prints these, and only ptxas would object.
+    if illegal := re.search(r"\b(atom|red|wmma)\.\S*\.(local|const)\b.*", ptx):
+        raise Failure(f"llc fails\n  PTX has no {illegal[0]}")
 
 
 def check_together(options, seeds):
@@ -58,8 +62,10 @@ def check_together(options, seeds):
     opt = ["opt", "-S", "-disable-symbolication", *flags, f"-passes={options.passes}"]
     opt += [f"-load-pass-plugin={options.plugin}"] * bool(options.plugin)
     before = generate(seeds)
-    after = run("opt fails", *opt, text=before)
     with tempfile.TemporaryDirectory() as folder:
+        remarks = Path(folder, "remarks.yaml")
+        after = run("opt fails", *opt, f"-pass-remarks-output={remarks}", text=before)
+        steps = re.findall(r"!Passed\nPass: +ptx-native\nName: +(\w+)", remarks.read_text())
         files = Path(folder, "before.ll"), Path(folder, "after.ll")
         for file, text in zip(files, (before, after), strict=True):
             file.write_text(text)
@@ -69,7 +75,7 @@ def check_together(options, seeds):
         if without_comments(again) != without_comments(after):
             raise Failure("a second run changes the module")
         compile_module(after, flags)
-    return Counter(counts, programs=len(seeds))
+    return Counter(counts, programs=len(seeds)) + Counter(steps)
 
 
 def without_comments(text):
@@ -92,7 +98,7 @@ def check(options, seeds):
     except Failure as error:
         failure = f"seeds {seeds[0]} to {seeds[-1]}: {error}"
     if len(seeds) == 1:
-        excused = "llc fails" in failure and not stock_llvm_compiles(seeds)
+        excused = re.search("(llc|opt) fails\n", failure) and not stock_llvm_compiles(seeds)
         return (Counter(beyond_llc=1), []) if excused else (Counter(), [failure])
     named = {int(seed) for seed in re.findall(r"\bp(\d+)\.", failure)}
     suspects = [seed for seed in seeds if seed in named][:1] or seeds[: len(seeds) // 2]
@@ -129,8 +135,8 @@ def summarize(counts):
     print(f"{counts['programs']} programs passed, with {counts['entries']} entry points")
     print(f"{counts['beyond_llc']} set aside, because llc fails on them without the plugin too")
     print(f"generic accesses executed: {before} before, {after} after, {proved:.1f}% proved")
-    print("accesses aligned to 16 bytes: {} before, {} after".format(*change("wide")))
     print("isspacep executed: {} before, {} after".format(*change("space_tests")))
+    print("rewrites:", ", ".join(f"{counts[step]} by {step}" for step in STEPS))
     return proved
 
 
@@ -154,9 +160,11 @@ def main():
                 pool.shutdown(cancel_futures=True)
                 break
     proved = summarize(counts)
-    if proved < options.least_proved:
-        print(f"too little was proved: at least {options.least_proved}% is expected")
-    return int(bool(failures) or proved < options.least_proved)
+    floor = options.least_proved
+    idle = floor and (proved < floor or not all(counts[step] for step in STEPS))
+    if idle:
+        print(f"too little was done: at least {floor}% and a rewrite by each step are expected")
+    return int(bool(failures or idle))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ define void @launch(ptr %kernel, i32 %x) {
   %third = addrspacecast ptr addrspace(1) @third to ptr
   %cells = addrspacecast ptr addrspace(1) @cells to ptr
   %record = alloca %record, align 8
+  %maps = alloca [256 x i8], align 64
   %one = insertvalue [4 x ptr] poison, ptr %third, 0
   %two = insertvalue [4 x ptr] %one, ptr %second, 1
   %three = insertvalue [4 x ptr] %two, ptr %third, 2
@@ -28,7 +29,8 @@ define void @launch(ptr %kernel, i32 %x) {
   %count = and i64 %wide, 7
   call ptx_kernel void %kernel(ptr %first, ptr %second, ptr %cells,
                                ptr byval(%record) align 8 %record, [2 x i64] %slice,
-                               { i32, ptr } %view, i64 %count, i32 %x)
+                               { i32, ptr } %view, i64 %count, i32 %x,
+                               ptr byval([256 x i8]) align 64 %maps)
   ret void
 }
 
@@ -52,12 +54,8 @@ define void @initialize(ptr %table) {
   ret void
 }
 
+; Also replaces every weak definition.
 define ptr @second_of(ptr %a, ptr %b) {
-  ret ptr %b
-}
-
-; The program's own weak definition returns %a.
-define ptr @replaceable(ptr %a, ptr %b) {
   ret ptr %b
 }
 
@@ -114,6 +112,22 @@ define i64 @"{ .reg .pred p; setp.eq.u64 p, $1, 0; mov.b64 $0, $2; @p mov.b64 $0
   %zero = icmp eq i64 %a, 0
   %result = select i1 %zero, i64 %a, i64 %b
   ret i64 %result
+}
+
+define { i32, i32 } @"ld.v2.u32 {$0, $1}, [$2+24];"(ptr %base) {
+  %address = getelementptr i8, ptr %base, i64 24
+  %pair = load { i32, i32 }, ptr %address, align 8
+  ret { i32, i32 } %pair
+}
+
+define i32 @"mov.u32 $0, %dynamic_smem_size;"() {
+  ret i32 512
+}
+
+; Stands for any use of a tensor map: all of its bytes count.
+define void @"prefetch.tensormap [$0];"(ptr %map) {
+  %bytes = load volatile <16 x i64>, ptr %map, align 64
+  ret void
 }
 
 define void @"st.b64 [$0], $1;"(ptr %cell, ptr %value) {

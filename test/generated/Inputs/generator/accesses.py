@@ -48,6 +48,21 @@ def fragment(b, p):
     b.observe("i32", b.value(f"call i32 @llvm.nvvm.wmma.m8n8k32.load.a.row.s4.p0(ptr {p.name})"))
 
 
+def pass_by_value(b, p):
+    passed = "ptr byval([8 x i32]) align 4"
+    body = "%e = getelementptr i32, ptr %b, i32 5", "%r = load i32, ptr %e", "ret i32 %r"
+    callee = b.program.leaf("i32", passed, *body)
+    b.observe("i32", b.value(f"call i32 {callee}({passed} {p.name}, {passed} {p.name})"))
+
+
+def inline_load(b, p):
+    text = "ld.v2.u32 {$0, $1}, [$2+24];"
+    pair = b.value(
+        f'call {{ i32, i32 }} asm sideeffect "{text}", "=r,=r,l,~{{memory}}"(ptr {p.name})'
+    )
+    b.observe("i32", b.value(f"extractvalue {{ i32, i32 }} {pair}, 1"))
+
+
 def byte_count(b, align):
     if b.chance(0.1):
         return b.value(f"zext i32 {b.bits(31)} to i64")
@@ -101,7 +116,9 @@ def use(b, p):
         return
     uses = [load] * 4 + [observe_space]
     if b.chance(0.3):
-        uses += [observe_address]
+        uses += (
+            [observe_address] + [pass_by_value] * (p.align >= 4) + [inline_load] * (p.align >= 8)
+        )
     if CONSTANT not in p.spaces:
         uses += [store, store, fill, copy, copy]
     if p.within(GLOBAL, SHARED, REMOTE) and p.align >= 4:

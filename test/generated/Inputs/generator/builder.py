@@ -159,18 +159,26 @@ class Builder:
         self.do(f"br i1 {condition}, label %{labels[0]}, label %{labels[1]}")
         return self.arms(labels, (if_true, if_false))
 
-    def loop(self, carried_type, initial, body, trips=3):
-        """Runs body(values) -> next values, 1 to `trips` times. Returns the last trip's values."""
-        limit = self.value(f"urem i32 {self.bits(15)}, {trips}")
+    def loop(self, carried_type, initial, body):
+        """Runs body(values) -> next values, one to three times. Returns the last trip's values."""
+        more = self.value(f"urem i32 {self.bits(15)}, 3")
+        trips = self.value(f"add i32 {more}, 1")
+        return self.repeat(trips, carried_type, initial, lambda _, values: body(values))
+
+    def counted_loop(self, trips, body):
+        """Runs body(index)."""
+        self.repeat(trips, None, [], lambda index, _: body(index) or [])
+
+    def repeat(self, trips, carried_type, initial, body):
         before, head, done = self.block, self.label(), self.label()
         self.do(f"br label %{head}")
         self.begin(head)
         phis_at = len(self.lines)
         count, *names = (self.program.local_name() for _ in range(len(initial) + 1))
         with self.scope():
-            following = body(names)
+            following = body(count, names)
         next_count = self.value(f"add i32 {count}, 1")
-        again = self.value(f"icmp ult i32 {count}, {limit}")
+        again = self.value(f"icmp ult i32 {next_count}, {trips}")
         self.do(f"br i1 {again}, label %{head}, label %{done}")
         phis = [("i32", count, 0, next_count)]
         phis += [(carried_type, *phi) for phi in zip(names, initial, following, strict=True)]

@@ -99,7 +99,8 @@ def through_call(b, t, value, decoy):
 def through_other_module(b, t, value, decoy):
     if t == "i64":
         value, decoy = b.to_pointer(value), b.to_pointer(decoy)
-    result = b.value(f"call ptr @{b.pick('second_of', 'replaceable')}(ptr {decoy}, ptr {value})")
+    callee = "@second_of" if b.chance(0.5) else b.program.replaceable()
+    result = b.value(f"call ptr {callee}(ptr {decoy}, ptr {value})")
     return result if t == "ptr" else b.to_integer(result)
 
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from .accesses import SPACE_TESTS, space_test, use
+from .accesses import SPACE_TESTS, atomic, copy, fill, fragment, space_test, store, use
 from .builder import (
     BY_VALUE,
+    CONSTANT,
     GLOBAL,
     LOCAL,
     OBJECT_SIZE,
@@ -15,7 +16,9 @@ from .builder import (
     alignment_of,
     either,
 )
-from .derivations import LEAST_ROOM, derive, spare
+from .carriers import through_call
+from .derivations import LEAST_ROOM, derive, element, spare
+from .occasions import counted_table
 from .tables import from_table
 
 # What host.ll passes to exported functions.
@@ -221,8 +224,20 @@ def by_value_bytes(b):
     return Pointer(name, frozenset({BY_VALUE}), OBJECT_SIZE, 8, frozenset({"record"}))
 
 
+def never_run(b):
+    """Code that would be wrong for the pointer's space must still compile."""
+    p = b.pointer(lambda p: p.within(CONSTANT, LOCAL))
+    if not p:
+        return None
+    # LLVM's own inference makes such code fail in llc, so it must not see the space.
+    p = element(b, p.named(through_call(b, "ptr", p.name, p.name)))
+    never = b.value("icmp eq i32 %x, 12345")
+    b.branch(never, lambda: b.pick(store, atomic, fill, copy, fragment)(b, p))
+    return p
+
+
 FLAT = [derive] * 12 + [from_table] * 3 + [call] * 3 + [stack_object]
-NESTED = [diamond, switch, walk, rotation, guarded, guarded, assumed]
+NESTED = [diamond, switch, walk, rotation, guarded, guarded, assumed, never_run, counted_table]
 
 
 def introduce(b, p):

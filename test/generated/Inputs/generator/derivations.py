@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from .accesses import use
 from .builder import REMOTE, SHARED, alignment_of, either
-from .carriers import carry, narrow_detour, through_halves
+from .carriers import carry, narrow_detour, through_call, through_halves
 from .offsets import offset
 
 LEAST_ROOM = 64
@@ -54,7 +55,11 @@ def selected(b, p):
 def or_null(b, p):
     arms = b.pick(f"ptr {p.name}, ptr null", f"ptr null, ptr {p.name}")
     name = b.value(f"select i1 {b.condition()}, {arms}")
-    return replace(p, name=name, nullable=True)
+    # LLVM's own inference wrongly folds an isspacep of this select, so none may see it directly.
+    if b.chance(0.5):
+        b.branch(b.value(f"icmp ne ptr {name}, null"), lambda: use(b, p.named(name)))
+        return None
+    return replace(p, name=through_call(b, "ptr", name, name), nullable=True)
 
 
 def integer_offset(b, p):

@@ -5,11 +5,13 @@ import random
 
 from .builder import CONSTANT, GLOBAL, OBJECT_SIZE, SHARED, Builder, Pointer, either
 from .control import statements
+from .occasions import MAP_SIZE, fill_tile, observe_tile, tensor_map
 
 # host.ll's @launch passes these.
 KERNEL_PARAMETERS = (
     f"ptr %first, ptr %second, ptr %cells, ptr byval({{ [4 x ptr], [{OBJECT_SIZE} x i8] }})"
-    " align 8 %record, [2 x i64] %slice, { i32, ptr } %view, i64 %count, i32 %x"
+    " align 8 %record, [2 x i64] %slice, { i32, ptr } %view, i64 %count, i32 %x,"
+    f" ptr byval([{2 * MAP_SIZE} x i8]) align 64 %maps"
 )
 
 DECLARATIONS = """
@@ -18,9 +20,6 @@ declare void @overwrite(ptr, ptr)
 declare void @remember(ptr)
 declare void @overwrite_remembered(ptr)
 declare ptr @call_back(ptr, ptr, ptr, i32, i32)
-define weak ptr @replaceable(ptr %a, ptr %b) #0 {
-  ret ptr %a
-}
 attributes #0 = { "target-cpu"="sm_90" "target-features"="+ptx80" }
 """
 
@@ -43,7 +42,10 @@ class Program:
         self.host_buffer = host_buffer("", "first", 4)
         self.record_entries = None
         self.variables = [self.data(space) for space in (SHARED, SHARED, GLOBAL, CONSTANT)]
-        self.variables.append(self.data(SHARED, dynamic=True))
+        dynamic = self.data(SHARED, dynamic=True)
+        if self.random.random() < 0.2:
+            self.kernel(tile=self.tile())
+        self.variables.append(dynamic)
         for _ in range(self.random.choice((1, 1, 1, 2))):
             self.kernel()
 
@@ -67,6 +69,21 @@ class Program:
         value_type = f"[{0 if dynamic else OBJECT_SIZE} x i8]"
         name = self.variable(space, value_type, align, "" if declared else "undef")
         return Pointer(name, frozenset({space}), OBJECT_SIZE, align, frozenset({name}))
+
+    def tile(self):
+        """Only its kernel names it, and that kernel has no other dynamic memory."""
+        name = self.global_name("tile")
+        static = f"internal addrspace(3) global [{OBJECT_SIZE} x i8] undef"
+        contents = self.random.choice((static, static, "external addrspace(3) global [0 x i8]"))
+        self.definitions.append(f"{name} = {contents}, align 16")
+        address = f"addrspacecast (ptr addrspace(3) {name} to ptr)"
+        return Pointer(address, frozenset({SHARED}), OBJECT_SIZE, 16, frozenset({name}))
+
+    def replaceable(self):
+        """The linker replaces it with one that returns %b."""
+        name = self.global_name("replaceable")
+        self.definitions.append(f"define weak ptr {name}(ptr %a, ptr %b) #0 {{\n  ret ptr %a\n}}")
+        return name
 
     def leaf(self, result, parameter, *body):
         """A small function of %a and %b. Some are shared, so that their callers disagree."""
@@ -101,12 +118,20 @@ class Program:
             found.append(second.moved(b.to_pointer(total), 28, 4))
         return found
 
-    def kernel(self):
+    def kernel(self, tile=None):
         b = Builder(self)
         b.is_kernel, b.spare_cells = True, OBJECT_SIZE // 8
         b.pointers = self.variables + self.kernel_arguments(b)
         self.random.shuffle(b.pointers)
-        statements(b, self.random.randrange(2, 7))
+        if tile:
+            b.pointers = [b.pointers[0], tile, tile, tile]
+            fill_tile(b, tile)
+            statements(b, self.random.randrange(1, 4))
+            observe_tile(b, tile)
+        else:
+            statements(b, self.random.randrange(2, 7))
+        if b.chance(0.15):
+            tensor_map(b)
         b.do("ret void")
         name = self.global_name("kernel")
         self.definitions.append(b.text(f"define ptx_kernel void {name}({KERNEL_PARAMETERS})"))

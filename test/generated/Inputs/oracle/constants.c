@@ -8,8 +8,9 @@ enum { DynamicSharedSize = 512, MaxConstantOperands = 4 };
 
 // The host's definition wins over a declaration or a weak definition.
 LLVMValueRef linked_function(const Machine *machine, LLVMValueRef function) {
-  LLVMValueRef replacement = LLVMGetNamedFunction(machine->host, name_of(function));
-  return replacement && LLVMGetLinkage(function) != LLVMInternalLinkage ? replacement : function;
+  bool weak = LLVMGetLinkage(function) == LLVMWeakAnyLinkage;
+  LLVMValueRef hosts = LLVMGetNamedFunction(machine->host, weak ? "second_of" : name_of(function));
+  return hosts ? hosts : function;
 }
 
 static Object *load_variable(Machine *machine, LLVMValueRef variable) {
@@ -20,9 +21,6 @@ static Object *load_variable(Machine *machine, LLVMValueRef variable) {
   Object *object = create_object(
       machine, variable, space == Generic ? Global : space, size ? size : DynamicSharedSize,
       alignment ? alignment : LLVMABIAlignmentOfType(machine->layout, type));
-  object->read_only = space == Constant || LLVMIsGlobalConstant(variable);
-
-  // Bytes keep their noise: they are never folded, because they are declared or undefined.
   LLVMValueRef initializer = LLVMGetInitializer(variable);
   if (initializer && !LLVMIsUndef(initializer)) {
     Value value = evaluate_constant(machine, initializer);
@@ -32,6 +30,9 @@ static Object *load_variable(Machine *machine, LLVMValueRef variable) {
     Value address = scalar(object->address);
     call_function(machine, LLVMGetNamedFunction(machine->host, "initialize"), &address);
   }
+  object->read_only = space == Constant || LLVMIsGlobalConstant(variable);
+  if (is_tile(object))
+    return object;
   size_t stored = object->size * (space == Shared ? 2 : 1);
   object->initial = memcpy(malloc(stored), object->bytes, stored);
   return object;

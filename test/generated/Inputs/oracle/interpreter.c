@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MaxOperands = 10, MaxSteps = 1000000 };
+enum { MaxOperands = 12, MaxSteps = 1000000 };
 
 typedef struct {
   LLVMValueRef key;

@@ -30,14 +30,13 @@ static void fill_or_copy(Machine *machine, LLVMValueRef call, const char *name,
 }
 
 // The fragment's layout is not specified, so any function of the tile will do.
-static Value load_fragment(Machine *machine, LLVMValueRef call, const Value *arguments) {
-  enum { TileSize = 128, TileAlignment = 32 };
+static Value load_fragment(Machine *machine, LLVMValueRef call, const Value *arguments,
+                           unsigned size, unsigned alignment) {
   LLVMTypeRef pointer = LLVMTypeOf(LLVMGetOperand(call, 0));
   Space space = LLVMGetPointerAddressSpace(pointer);
   if (space != Generic && space != Global && space != Shared)
-    fault(machine, "wrong space: WMMA has no form for addrspace(%d)", space);
-  const uint8_t *tile =
-      access_argument(machine, call, arguments, 0, TileSize, TileAlignment, false);
+    fault(machine, "wrong space: a matrix load has no form for addrspace(%d)", space);
+  const uint8_t *tile = access_argument(machine, call, arguments, 0, size, alignment, false);
   return decode(machine, LLVMTypeOf(call), tile);
 }
 
@@ -88,7 +87,9 @@ Value call_intrinsic(Machine *machine, LLVMValueRef call, const Value *arguments
   if (strcmp(name, "llvm.nvvm.mapa.shared.cluster") == 0)
     return scalar(in_other_block(first));
   if (starts_with(name, "llvm.nvvm.wmma.m8n8k32.load.a.row.s4"))
-    return load_fragment(machine, call, arguments);
+    return load_fragment(machine, call, arguments, 128, 32);
+  if (starts_with(name, "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1"))
+    return load_fragment(machine, call, arguments, 16, 16);
   if (starts_with(name, "llvm.mem")) {
     fill_or_copy(machine, call, name, arguments);
     return scalar(0);

@@ -70,7 +70,6 @@ static bool report_difference(const Machine *before, const Machine *after, const
 
 static void add_counts(Counts *total, const Counts *counts) {
   total->generic += counts->generic;
-  total->wide += counts->wide;
   total->space_tests += counts->space_tests;
 }
 
@@ -94,8 +93,8 @@ static bool agree(Comparison *comparison, const char *entry, uint32_t input) {
 }
 
 static void print_counts(const char *when, const Counts *counts) {
-  printf("\"generic_%s\": %" PRIu64 ", \"wide_%s\": %" PRIu64 ", \"space_tests_%s\": %" PRIu64 ", ",
-         when, counts->generic, when, counts->wide, when, counts->space_tests);
+  printf("\"generic_%s\": %" PRIu64 ", \"space_tests_%s\": %" PRIu64 ", ", when, counts->generic,
+         when, counts->space_tests);
 }
 
 int main(int argc, char **argv) {
@@ -112,6 +111,10 @@ int main(int argc, char **argv) {
        function = LLVMGetNextFunction(function)) {
     const char *name = name_of(function);
     if (!strstr(name, "kernel") && !strstr(name, "exported"))
+      continue;
+    // Any module that calls such a function has its own copy, so an unused one may be dropped.
+    if (LLVMGetLinkage(function) == LLVMLinkOnceODRLinkage &&
+        !LLVMGetNamedFunction(comparison.after, name))
       continue;
     entries++;
     bool sound = true;

@@ -48,7 +48,9 @@ uint64_t cast_address(uint64_t address, Space from, Space to, bool is_constant) 
       return is_in_space(address, Global) ? address : JUNK;
     if (is_constant && address == 0)
       return SpecificNull;
-    return in_window(address, to) ? address - window(to) : JUNK;
+    // As in LLVM's own inference, a pointer may stray just below an object at offset 0 and return.
+    return in_window(address, to) || in_window(address + SlotSize, to) ? address - window(to)
+                                                                       : JUNK;
   }
   if (to == Generic) {
     if (from == Global)
@@ -58,11 +60,19 @@ uint64_t cast_address(uint64_t address, Space from, Space to, bool is_constant) 
   return window(from) == window(to) ? address : JUNK;
 }
 
+// Cloning a function adds a suffix to the names of its stack slots.
+static bool same_name(const Object *a, const Object *b) {
+  if (a->space != Local)
+    return strcmp(a->name, b->name) == 0;
+  size_t stem = strcspn(a->name, ".");
+  return stem == strcspn(b->name, ".") && strncmp(a->name, b->name, stem) == 0;
+}
+
 static Object *counterpart(const Machine *model, const Object *object, unsigned alignment) {
   for (unsigned i = 0; model && i < model->object_count; i++) {
     Object *other = model->objects[i];
     if (!other->imitated && other->space == object->space && other->address % alignment == 0 &&
-        strcmp(other->name, object->name) == 0)
+        same_name(other, object))
       return other;
   }
   return NULL;
@@ -129,6 +139,8 @@ Object *object_at(Machine *machine, uint64_t address) {
   return object;
 }
 
+bool is_tile(const Object *object) { return strstr(object->name, ".tile"); }
+
 uint8_t *access_memory(Machine *machine, LLVMTypeRef pointer_type, uint64_t address, uint64_t size,
                        unsigned alignment, bool writes) {
   Space claimed = LLVMGetPointerAddressSpace(pointer_type);
@@ -146,15 +158,14 @@ uint8_t *access_memory(Machine *machine, LLVMTypeRef pointer_type, uint64_t addr
   if (address % alignment)
     fault(machine, "wrong alignment: %#" PRIx64 " in %s is not a multiple of %u", address,
           object->name, alignment);
-  if (writes && !in_host(machine) && (object->read_only || claimed == Param))
+  if (writes && (object->read_only || claimed == Param))
     fault(machine, "wrong space: %s is read-only", object->name);
   if (claimed == Param && object->written)
     fault(machine, "wrong space: %s was written, so its value is not in param space", object->name);
   object->written |= writes;
-  if (!in_host(machine)) {
+  // The loops that fill and check a tile would swamp the counts.
+  if (!in_host(machine) && !is_tile(object))
     machine->counts.generic += claimed == Generic;
-    machine->counts.wide += alignment >= 16;
-  }
   return object->bytes + offset + (remote ? object->size : 0);
 }
 

@@ -41,13 +41,13 @@ typedef struct {
   uint64_t address, size;
   unsigned slot;
   uint8_t *bytes;   // a shared object has a second half: another block's copy
-  uint8_t *initial; // null for stack objects, whose contents nobody sees afterwards
+  uint8_t *initial; // null for stack objects and tiles, whose final bytes are not compared
   bool dead, read_only, written, imitated;
 } Object;
 
 // Counts of executed operations, outside the host module.
 typedef struct {
-  uint64_t generic, wide, space_tests;
+  uint64_t generic, space_tests;
 } Counts;
 
 typedef struct Machine Machine;
@@ -78,6 +78,7 @@ bool in_host(const Machine *);
 // memory.c
 Object *create_object(Machine *, LLVMValueRef definition, Space, uint64_t size, unsigned alignment);
 Object *object_at(Machine *, uint64_t generic_address);
+bool is_tile(const Object *);
 void free_objects(Machine *);
 bool is_in_space(uint64_t generic_address, Space);
 uint64_t in_other_block(uint64_t generic_address);
