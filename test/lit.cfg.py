@@ -102,6 +102,7 @@ for name in lit_config.params.get("require", "").split(","):
 cuda_root = quote(str(cuda))
 cuda_flags = f"-x cuda --cuda-path={cuda_root} -Wno-unknown-cuda-version"
 llvm_lib = quote(str(llvm / "lib"))
+run_path = quote(f"-Wl,-rpath,{build}/lib:{llvm}/lib")
 passes = quote(str(Path(__file__).parents[1] / "passes"))
 
 config.substitutions += [
@@ -118,7 +119,7 @@ config.substitutions += [
     ("%cuda-runtime", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
     ("%cuda", cuda_root),
     ("%cc", f"{quote(config.c_compiler)} {config.sanitizer_flags} -I{passes} -I%llvm/include"),
-    ("%link-library", f"%library -L{llvm_lib} -lLLVM-{config.llvm_major} -Wl,-rpath,{llvm_lib}"),
+    ("%link-library", f"%library -L{llvm_lib} -lLLVM-{config.llvm_major} {run_path}"),
     ("%python", quote(python)),
     ("%plugin", plugin),
     ("%library", quote(f"{build}/lib/libptx-native.so")),

@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck disable=SC2034 # read by the scripts that source this one
 build=${PTX_NATIVE_BUILD:-$root/build}
-toolchains=${PTX_NATIVE_TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/ptx-native}
+toolchains=${PTX_NATIVE_TOOLCHAINS:-${XDG_CACHE_HOME:-~/.cache}/ptx-native}
 plugin_majors=(22 21 20 19)
 
 say() { printf '==> %s\n' "$*" >&2; }
