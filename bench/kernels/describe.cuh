@@ -10,7 +10,7 @@
 
 #define KERNEL extern "C" __global__ void
 #define INLINE static __device__ __forceinline__
-#define LAUNCHES(name, ...) __device__ Launch name##_launches[] = {__VA_ARGS__}
+#define LAUNCHES(name, ...) __device__ constinit Launch name##_launches[] = {__VA_ARGS__}
 
 template <class T>
 constexpr ElementType elementType = std::is_same_v<T, half>            ? ElementF16

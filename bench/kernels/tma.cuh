@@ -25,7 +25,7 @@ INLINE void arriveExpecting(uint64_t *barrier, unsigned bytes) {
 
 INLINE void waitForPhase(uint64_t *barrier, unsigned parity) {
   unsigned done;
-  do
+  do // NOLINT(bugprone-infinite-loop): the asm writes `done`
     asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;"
                  " selp.u32 %0, 1, 0, p; }"
                  : "=r"(done)

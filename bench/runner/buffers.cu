@@ -23,13 +23,10 @@ template <class Visitor> static __device__ void withType(ElementType type, Visit
   }
 }
 
-template <class T> static __device__ bool sameBits(const T &left, const T &right) {
-  const auto *a = reinterpret_cast<const char *>(&left),
-             *b = reinterpret_cast<const char *>(&right);
-  for (unsigned i = 0; i < sizeof(T); i++)
-    if (a[i] != b[i])
-      return false;
-  return true;
+template <class T> static __device__ unsigned bitsOf(T value) {
+  unsigned bits = 0;
+  memcpy(&bits, &value, sizeof value);
+  return bits;
 }
 
 template <class T> static __device__ double widen(T value) {
@@ -57,11 +54,11 @@ KERNEL compare(const void *actual, const void *expected, size_t count, ElementTy
                Comparison *result) {
   Comparison own = {};
   withType(type, [&]<class T>(T) {
-    const int unwritten = Unwritten;
+    const unsigned unwritten = Unwritten >> (32 - 8 * sizeof(T));
     forEachIndex(count, [&](size_t i) {
       T got = static_cast<const T *>(actual)[i], wanted = static_cast<const T *>(expected)[i];
-      own.differences += !sameBits(got, wanted);
-      if (sameBits(wanted, reinterpret_cast<const T &>(unwritten)))
+      own.differences += bitsOf(got) != bitsOf(wanted);
+      if (bitsOf(wanted) == unwritten)
         return;
       float error = fabs(widen(got) - widen(wanted));
       own.largestError = fmaxf(own.largestError, isnan(error) ? INFINITY : error);

@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
   Setting setting;
   Extent grid, block;
+  unsigned clusterBlocks; // along x; 0 for no clusters
   unsigned sharedBytes;
   double operations; // 0 where a rate would mean nothing
   float tolerance;   // largest error over the reference's largest magnitude

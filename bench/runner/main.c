@@ -14,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MaxLaunches = 4, MaxName = 256, HangSeconds = 30 };
+enum { MaxLaunches = 4, MaxName = 256, HangSeconds = 15 };
 
 static const char *const settingNames[] = {[SettingSmall] = "small",
                                            [SettingLarge] = "large",
@@ -106,8 +106,10 @@ static void checkColumn(const Request *request, Problem *problem, int column) {
   CHECK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                            (int)launch->sharedBytes));
   resetOutputs(problem);
-  launchKernel(problem, kernel);
+  alarm(HangSeconds);
+  launchKernel(problem, kernel, NULL);
   CHECK(cuCtxSynchronize());
+  alarm(0);
 
   Comparison reference = compareOutputs(problem, SnapshotReference);
   // A reference of nothing but zeros would prove nothing, so 0/0 fails too.
@@ -151,7 +153,6 @@ static void serve(const Session *session, const Request *request) {
   size_t count = readLaunches(request, launches);
   for (size_t i = 0; i < count; i++) {
     Problem problem;
-    alarm(HangSeconds);
     createProblem(&problem, &launches[i], session->support, session->seed);
     runReference(request, &problem);
     for (int column = 0; column < request->columnCount; column++)

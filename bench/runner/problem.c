@@ -119,11 +119,21 @@ void resetOutputs(Problem *problem) {
   }
 }
 
-void launchKernel(Problem *problem, CUfunction kernel) {
-  Extent grid = problem->launch->grid;
-  Extent block = problem->launch->block;
-  CHECK(cuLaunchKernel(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                       problem->launch->sharedBytes, NULL, problem->parameters, NULL));
+void launchKernel(Problem *problem, CUfunction kernel, CUstream stream) {
+  const Launch *launch = problem->launch;
+  CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                               .value.clusterDim = {launch->clusterBlocks, 1, 1}};
+  CUlaunchConfig config = {.gridDimX = launch->grid.x,
+                           .gridDimY = launch->grid.y,
+                           .gridDimZ = launch->grid.z,
+                           .blockDimX = launch->block.x,
+                           .blockDimY = launch->block.y,
+                           .blockDimZ = launch->block.z,
+                           .sharedMemBytes = launch->sharedBytes,
+                           .hStream = stream,
+                           .attrs = &cluster,
+                           .numAttrs = launch->clusterBlocks != 0};
+  CHECK(cuLaunchKernelEx(&config, kernel, problem->parameters, NULL));
 }
 
 void launchReference(Problem *problem, CUfunction reference) {

@@ -25,7 +25,7 @@ void createProblem(Problem *problem, const Launch *launch, CUmodule support, uns
 void destroyProblem(Problem *problem);
 
 void resetOutputs(Problem *problem);
-void launchKernel(Problem *problem, CUfunction kernel);
+void launchKernel(Problem *problem, CUfunction kernel, CUstream stream);
 void launchReference(Problem *problem, CUfunction reference);
 void saveOutputs(Problem *problem, Snapshot snapshot);
 Comparison compareOutputs(Problem *problem, Snapshot snapshot);

@@ -6,18 +6,43 @@ enum { SampleMicroseconds = 300, WarmRounds = 31 };
 // Several times the L2 cache of any GPU that runs these kernels.
 static const size_t evictionBytes = (size_t)256 << 20;
 
+// What one sample launches.
+typedef struct {
+  CUfunction kernel;
+  CUgraphExec graph; // of the repeats, because the host cannot launch the shortest fast enough
+} Batch;
+
 typedef struct {
   CUevent start, stop;
-  int repeats;
 } Sample;
 
-static Sample enqueueSample(Problem *problem, CUfunction kernel, int repeats) {
-  Sample sample = {.repeats = repeats};
+static Batch createBatch(Problem *problem, CUfunction kernel, int repeats) {
+  Batch batch = {.kernel = kernel};
+  if (repeats == 1)
+    return batch;
+  CUstream stream;
+  CUgraph graph;
+  CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (int i = 0; i < repeats; i++)
+    launchKernel(problem, kernel, stream);
+  CHECK(cuStreamEndCapture(stream, &graph));
+  CHECK(cuGraphInstantiate(&batch.graph, graph, 0));
+  CHECK(cuGraphUpload(batch.graph, NULL));
+  CHECK(cuGraphDestroy(graph));
+  CHECK(cuStreamDestroy(stream));
+  return batch;
+}
+
+static Sample enqueueSample(Problem *problem, Batch batch) {
+  Sample sample;
   CHECK(cuEventCreate(&sample.start, CU_EVENT_DEFAULT));
   CHECK(cuEventCreate(&sample.stop, CU_EVENT_DEFAULT));
   CHECK(cuEventRecord(sample.start, NULL));
-  for (int i = 0; i < repeats; i++)
-    launchKernel(problem, kernel);
+  if (batch.graph)
+    CHECK(cuGraphLaunch(batch.graph, NULL));
+  else
+    launchKernel(problem, batch.kernel, NULL);
   CHECK(cuEventRecord(sample.stop, NULL));
   return sample;
 }
@@ -28,7 +53,7 @@ static float finishSample(Sample sample) {
   CHECK(cuEventElapsedTime(&milliseconds, sample.start, sample.stop));
   CHECK(cuEventDestroy(sample.start));
   CHECK(cuEventDestroy(sample.stop));
-  return milliseconds * 1000 / (float)sample.repeats;
+  return milliseconds * 1000;
 }
 
 void timeInterleaved(Problem *problem, const CUfunction *kernels, int count, Timings *timings) {
@@ -37,8 +62,11 @@ void timeInterleaved(Problem *problem, const CUfunction *kernels, int count, Tim
   size_t evictionWords = evictionBytes / sizeof(long long);
   timings->rounds = cold ? MaxRounds : WarmRounds;
 
-  float once = finishSample(enqueueSample(problem, kernels[0], 3));
+  float once = finishSample(enqueueSample(problem, createBatch(problem, kernels[0], 1)));
   int repeats = cold ? 1 : 1 + (int)(SampleMicroseconds / once);
+  Batch batches[MaxColumns];
+  for (int column = 0; column < count; column++)
+    batches[column] = createBatch(problem, kernels[column], repeats);
 
   // Everything is enqueued before anything is read, so the GPU never waits for the host.
   Sample samples[MaxRounds][MaxColumns];
@@ -48,10 +76,13 @@ void timeInterleaved(Problem *problem, const CUfunction *kernels, int count, Tim
       if (cold)
         launchStrided(findFunction(problem->support, "evict"),
                       (void *[]){&eviction, &evictionWords});
-      samples[round][column] = enqueueSample(problem, kernels[column], repeats);
+      samples[round][column] = enqueueSample(problem, batches[column]);
     }
-  for (int round = 0; round < timings->rounds; round++)
-    for (int column = 0; column < count; column++)
-      timings->microseconds[column][round] = finishSample(samples[round][column]);
+  for (int column = 0; column < count; column++) {
+    for (int round = 0; round < timings->rounds; round++)
+      timings->microseconds[column][round] = finishSample(samples[round][column]) / (float)repeats;
+    if (batches[column].graph)
+      CHECK(cuGraphExecDestroy(batches[column].graph));
+  }
   CHECK(cuMemFree(eviction));
 }

@@ -141,7 +141,9 @@ class Kernel:
             place = f"c + ({row}) * {self.n} + {column}, sums[i][j], {self.n}"
             finish = f"{each} {{ wmma::store_matrix_sync({place}, wmma::mem_row_major); }});"
         else:
-            finish = f"{'' if resident else store} __syncthreads(); {each_element} c[e] = {element};"
+            finish = (
+                f"{'' if resident else store} __syncthreads(); {each_element} c[e] = {element};"
+            )
 
         parameters = f"const {self.operand} *a, const {self.operand} *b, {self.result} *c"
         layouts = f"{self.a.layout}, {self.b.layout}"
@@ -151,7 +153,8 @@ class Kernel:
 KERNEL {name}({parameters}) {{
   {newline.join(declarations)}
   int row = threadIdx.x / 32 / {across} * {warp_m}, column = threadIdx.x / 32 % {across} * {warp_n};
-  wmma::fragment<wmma::accumulator, {m}, {n}, {k}, {self.result}> sums[{warp_m // m}][{warp_n // n}];
+  using Accumulator = wmma::fragment<wmma::accumulator, {m}, {n}, {k}, {self.result}>;
+  Accumulator sums[{warp_m // m}][{warp_n // n}];
   {start}
 #pragma unroll 1
   for (int start = 0; start < {depth}; start += {self.k}) {{

@@ -1,7 +1,11 @@
 // Clusters of two blocks, where a shared address may belong to the other block.
 #include "rows.cuh"
 
-#define PAIRED KERNEL __cluster_dims__(2, 1, 1)
+// The launch asks for the clusters, because clang 22 drops __cluster_dims__ for NVPTX.
+constexpr Launch inPairs(Launch launch) {
+  launch.clusterBlocks = 2;
+  return launch;
+}
 
 INLINE void syncCluster() {
   asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
@@ -25,7 +29,7 @@ INLINE unsigned addressInOtherBlock(const void *pointer) {
       out[i] = in[(sourceRow) * Columns + i % Columns];                                            \
     });                                                                                            \
   }                                                                                                \
-  LAUNCHES(name, rowsLaunch(input, matrix<int>(RoleOutput, Rows, Columns)))
+  LAUNCHES(name, inPairs(rowsLaunch(input, matrix<int>(RoleOutput, Rows, Columns))))
 
 // Both blocks wait for a row, which `issue` asks for.
 template <class Issue> INLINE void receiveRow(int *out, Issue issue) {
@@ -42,12 +46,12 @@ template <class Issue> INLINE void receiveRow(int *out, Issue issue) {
 }
 
 // A block other than the cluster's first, whose shared::cta window does not start the cluster's.
-PAIRED cluster_own_block(const __grid_constant__ CUtensorMap map, int *out) {
+KERNEL cluster_own_block(const __grid_constant__ CUtensorMap map, int *out) {
   receiveRow(out, [&](int *row, uint64_t *full) { loadBox(row, &map, 0, blockIdx.x, full); });
 }
 DESCRIBE_PAIRED(cluster_own_block, block, rowsMap(RoleInput));
 
-PAIRED cluster_multicast(const __grid_constant__ CUtensorMap map, int *out) {
+KERNEL cluster_multicast(const __grid_constant__ CUtensorMap map, int *out) {
   receiveRow(out, [&](int *row, uint64_t *full) {
     if (ownRank() == 1)
       asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
@@ -58,7 +62,7 @@ PAIRED cluster_multicast(const __grid_constant__ CUtensorMap map, int *out) {
 }
 DESCRIBE_PAIRED(cluster_multicast, block | 1, rowsMap(RoleInput));
 
-PAIRED cluster_load_into_other(const __grid_constant__ CUtensorMap map, int *out) {
+KERNEL cluster_load_into_other(const __grid_constant__ CUtensorMap map, int *out) {
   receiveRow(out, [&](int *row, uint64_t *full) {
     loadBox(addressInOtherBlock(row), &map, 0, blockIdx.x, addressInOtherBlock(full));
   });
@@ -73,14 +77,14 @@ template <class Locate> INLINE void readAcross(const int *in, int *out, Locate l
   syncCluster();
 }
 
-PAIRED cluster_mapa(const int *in, int *out) {
+KERNEL cluster_mapa(const int *in, int *out) {
   readAcross(in, out, [](const int *own) {
     return static_cast<const int *>(__nvvm_mapa(const_cast<int *>(own), 1 - ownRank()));
   });
 }
 DESCRIBE_PAIRED(cluster_mapa, block ^ 1, matrix<int>(RoleInput, Rows, Columns));
 
-PAIRED cluster_mapa_or_own(const int *in, int *out) {
+KERNEL cluster_mapa_or_own(const int *in, int *out) {
   readAcross(in, out, [](const int *own) {
     const int *other;
     asm("mapa.u64 %0, %1, %2;" : "=l"(other) : "l"(own), "r"(1 - ownRank()));

@@ -15,7 +15,7 @@ KERNEL tensormap_alone_reference(const int *in, int *out) {
 }
 LAUNCHES(tensormap_alone, byValue(rowsLaunch(Map, Output)));
 
-struct Parameters {
+struct Parameters { // NOLINT(clang-analyzer-optin.performance.Padding): the map must not be first
   int offset;
   CUtensorMap map;
   int *out;
