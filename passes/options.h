@@ -11,7 +11,8 @@ typedef enum {
   OPTION_NO_ISSUE = 1 << 3,
   OPTION_NO_BANKS = 1 << 4,
   OPTION_NO_UNROLL = 1 << 5,
-  OPTION_REPORT = 1 << 6,
+  OPTION_NO_COUNTERS = 1 << 6,
+  OPTION_REPORT = 1 << 7,
 } Option;
 
 // Adds the words of `text`, which may be null, to `options`. Semicolons, commas and white space

@@ -11,11 +11,21 @@ typedef struct {
   int changes;
 } Stage;
 
+// Cloning folds the casts that guards leave, and those casts give calls more to specialise on.
+static bool spread_spaces(Run *run) {
+  bool changed = pin_guarded_pointers(run);
+  while (specialise_functions(run)) {
+    changed = true;
+    if (!pin_guarded_pointers(run))
+      break;
+  }
+  return changed;
+}
+
 static const Stage STAGES[] = {
     {mark_effects, "pipeline", 0, PTXNativeChangedAttributes},
     {unroll_stack_loops, "unroll", OPTION_NO_UNROLL, PTXNativeChangedUnroll},
-    {pin_guarded_pointers, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
-    {specialise_functions, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
+    {spread_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {forward_tensor_map_copies, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
     {keep_tensor_maps_in_place, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
     {align_objects, "copies", OPTION_NO_SPACES | OPTION_NO_COPIES, PTXNativeChangedCopies},
@@ -25,6 +35,7 @@ static const Stage STAGES[] = {
     {swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks},
     //{remove_store_elections, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
     {elect_load_issuers, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
+    {hide_loop_counters, "counters", OPTION_NO_COUNTERS, PTXNativeChangedCounters},
 };
 
 enum { PREPARING_STAGES = 1 };

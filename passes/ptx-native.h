@@ -43,6 +43,7 @@ enum {
   PTXNativeChangedBanks = 1 << 4,
   PTXNativeChangedAttributes = 1 << 5,
   PTXNativeChangedUnroll = 1 << 6,
+  PTXNativeChangedCounters = 1 << 7,
 };
 
 // The result of a call that sent a PTXNativeRemarkError.

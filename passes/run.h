@@ -15,6 +15,8 @@ typedef struct {
   PTXNativeRemarkHandler handler;
   void *handler_context;
   Provenance *provenance;
+  size_t clone_limit, cloned; // in instructions
+  unsigned clone_rounds;
 } Run;
 
 // The analysis of the module as it was at the last commit.

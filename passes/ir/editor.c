@@ -127,18 +127,29 @@ LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *argum
                         "");
 }
 
-LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
-                                  const char *constraints, LLVMValueRef argument) {
+static LLVMValueRef build_asm(Editor *editor, LLVMTypeRef result, const char *text,
+                              const char *constraints, LLVMValueRef argument, bool pure) {
   unsigned count = argument != NULL;
   LLVMTypeRef parameter = argument ? LLVMTypeOf(argument) : NULL;
   LLVMTypeRef type = LLVMFunctionType(result, &parameter, count, false);
   LLVMValueRef assembly =
-      LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
+      LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), !pure, false,
                        LLVMInlineAsmDialectATT, false);
   LLVMValueRef call = LLVMBuildCall2(editor->builder, type, assembly, &argument, count, "");
-  add_attribute(call, WHOLE_FUNCTION, "convergent", 0);
+  add_attribute(call, WHOLE_FUNCTION, pure ? "memory" : "convergent", 0);
   add_attribute(call, WHOLE_FUNCTION, "nounwind", 0);
+  add_attribute(call, WHOLE_FUNCTION, "willreturn", 0);
   return call;
+}
+
+LLVMValueRef build_pure_asm(Editor *editor, LLVMTypeRef result, const char *text,
+                            const char *constraints, LLVMValueRef argument) {
+  return build_asm(editor, result, text, constraints, argument, true);
+}
+
+LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
+                                  const char *constraints, LLVMValueRef argument) {
+  return build_asm(editor, result, text, constraints, argument, false);
 }
 
 LLVMValueRef build_special_register(Editor *editor, const char *name) {

@@ -47,7 +47,10 @@ LLVMValueRef declare_intrinsic(Editor *editor, const char *name, LLVMTypeRef *ov
                                unsigned overload_count);
 LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *arguments,
                         unsigned count);
-// Inline PTX that the optimiser may not move across branches. `argument` may be null.
+// Inline PTX that only computes its result. `argument` may be null.
+LLVMValueRef build_pure_asm(Editor *editor, LLVMTypeRef result, const char *text,
+                            const char *constraints, LLVMValueRef argument);
+// Inline PTX that stays where it is, and is reached by the same threads.
 LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
                                   const char *constraints, LLVMValueRef argument);
 // Reads a PTX special register such as "laneid".

@@ -67,12 +67,14 @@ static void state_alignment(Run *run, const Operation *operation, const Address 
   mark_edited(run->editor, function_of(instruction));
 }
 
-// A table of pointers is left whole, since the analysis cannot follow pointers through lanes.
+// A table of pointers is left whole, since the analysis cannot follow pointers through lanes. A
+// store to constant memory would stop the back end, even where it never runs.
 static bool try_to_expand(Run *run, const Operation *operation) {
   LLVMValueRef call = operation->instruction;
   unsigned widest = 1;
   FOR_EACH_ADDRESS(address, operation) {
-    if (address->fact.object && address->fact.object->holds_addresses)
+    bool writes_const = address->role == ROLE_WRITE && address->fact.space == SPACE_CONST;
+    if (writes_const || (address->fact.object && address->fact.object->holds_addresses))
       return false;
     widest = MAX(widest, best_alignment(operation, address));
   }

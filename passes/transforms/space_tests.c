@@ -36,13 +36,20 @@ static void find_regions(Dominators *dominators, LLVMValueRef condition, bool va
   }
 }
 
-static bool gains_from_space(Provenance *provenance, LLVMValueRef user, unsigned operand) {
+// Only global and shared memory take every access, so only they are handed further on.
+static bool gains_from_space(Provenance *provenance, LLVMValueRef user, unsigned operand,
+                             Space space) {
   const Node *node = find_node(provenance, user);
-  if (node && node->operation)
-    return only_addresses_with(node->operation, operand) &&
-           node->operation->addresses.items[0].family != FAMILY_ISSPACEP;
-  return node && (opcode_of(user) == LLVMGetElementPtr || opcode_of(user) == LLVMPtrToInt ||
-                  find_function(&provenance->graph, direct_callee(user)));
+  if (node && node->operation) {
+    FOR_EACH_ADDRESS(address, node->operation) {
+      if (address->operand == operand && space_in(space, address->accepts))
+        return true;
+    }
+    return false;
+  }
+  return node && space_in(space, IN_GLOBAL | IN_SHARED) &&
+         (opcode_of(user) == LLVMGetElementPtr || opcode_of(user) == LLVMPtrToInt ||
+          find_function(&provenance->graph, direct_callee(user)));
 }
 
 static void pin_uses(Run *run, Dominators *dominators, LLVMValueRef tested, Space space,
@@ -57,13 +64,14 @@ static void pin_uses(Run *run, Dominators *dominators, LLVMValueRef tested, Spac
       LLVMValueRef user = POP(users);
       bool guarded = user == region || dominates(dominators, region, user);
       for (unsigned i = 0; guarded && !LLVMIsAPHINode(user) && i < operand_count(user); i++) {
-        if (LLVMGetOperand(user, i) != pointer || !gains_from_space(facts(run), user, i))
+        if (LLVMGetOperand(user, i) != pointer || !gains_from_space(facts(run), user, i, space))
           continue;
         build_before(run->editor, user);
         LLVMSetOperand(user, i, build_pinned(run->editor, pointer, space));
       }
       // The optimiser may have hoisted the address arithmetic above the test.
-      if (!guarded && opcode_of(user) == LLVMGetElementPtr && LLVMIsInBounds(user) &&
+      if ((!guarded || !space_in(space, IN_GLOBAL | IN_SHARED)) &&
+          opcode_of(user) == LLVMGetElementPtr && LLVMIsInBounds(user) &&
           is_pointer(LLVMTypeOf(user)) && user != tested)
         PUSH(run->arena, pointers, user);
     }

@@ -21,11 +21,10 @@ typedef struct {
 } Rewriter;
 
 // A round trip through a window turns null into an address, and InferAddressSpaces would hand a
-// local pointer on to atomics.
+// local or const pointer on to atomics and stores that have no form for it.
 static bool can_pin(Fact fact) {
   return is_generic_address(fact) && !fact.obvious && !fact.strayed &&
-         (fact.space == SPACE_GLOBAL ||
-          (fact.anchored && (fact.space == SPACE_SHARED || fact.space == SPACE_CONST)));
+         (fact.space == SPACE_GLOBAL || (fact.anchored && fact.space == SPACE_SHARED));
 }
 
 static LLVMValueRef pin(Rewriter *rewriter, LLVMValueRef pointer, Space space) {

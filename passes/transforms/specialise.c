@@ -18,11 +18,11 @@ typedef struct {
 typedef struct {
   Run *run;
   Provenance *provenance;
-  size_t budget;
+
   Map clones;    // from a signature
   Map originals; // from a clone
   // For one round:
-  bool last_round;
+
   Map unresolved;       // functions that reach an address in an unknown space
   Map unresolved_parts; // components in which that is more than a plain access
   Map cloned_set;
@@ -125,18 +125,18 @@ static LLVMValueRef find_clone(Specialiser *specialiser, const Function *callee,
   mix(&signature, (uintptr_t)original);
   const void *key = hash_key(signature.hash);
   LLVMValueRef clone = map_get(&specialiser->clones, key);
-  if (clone && !specialiser->last_round)
+  bool last_round = run->clone_rounds >= MAX_ROUNDS;
+  if (clone && !last_round)
     return clone;
   size_t size = instruction_count(original);
-  if (specialiser->last_round || size > specialiser->budget) {
+  if (last_round || run->cloned + size > run->clone_limit) {
     remark(run, PTXNativeRemarkMissed, call, "%s not specialised: %s", name_of(original),
-           specialiser->last_round ? "the calls are nested too deeply"
-                                   : "the code-growth limit is reached");
+           last_round ? "the calls are nested too deeply" : "the code-growth limit is reached");
     add_attribute(callee->value, WHOLE_FUNCTION, DECLINED, 0);
     mark_edited(run->editor, callee->value);
     return NULL;
   }
-  specialiser->budget -= size;
+  run->cloned += size;
   remark(run, PTXNativeRemarkRewritten, call, "%s specialised for the address spaces of this call",
          name_of(original));
   clone = begin_clone(run->editor, original, "native");
@@ -219,16 +219,16 @@ static void delete_superseded(Specialiser *specialiser) {
 }
 
 bool specialise_functions(Run *run) {
-  Specialiser specialiser = {.run = run, .budget = GROWTH_ALLOWANCE};
-  FOR_EACH_FUNCTION(function, run->editor->module) {
-    specialiser.budget += instruction_count(function);
+  if (!run->clone_limit) {
+    run->clone_limit = GROWTH_ALLOWANCE;
+    FOR_EACH_FUNCTION(function, run->editor->module) {
+      run->clone_limit += instruction_count(function);
+    }
   }
-  unsigned rounds = 0;
-  for (; rounds <= MAX_ROUNDS; rounds++) {
-    specialiser.last_round = rounds == MAX_ROUNDS;
-    if (!specialise_round(&specialiser))
-      break;
-  }
+  Specialiser specialiser = {.run = run};
+  unsigned before = run->clone_rounds;
+  while (run->clone_rounds <= MAX_ROUNDS && specialise_round(&specialiser))
+    run->clone_rounds++;
   delete_superseded(&specialiser);
-  return rounds > 0;
+  return run->clone_rounds > before;
 }

@@ -18,5 +18,6 @@ bool widen_copies(Run *run);
 bool swizzle_banks(Run *run);
 bool remove_store_elections(Run *run);
 bool elect_load_issuers(Run *run);
+bool hide_loop_counters(Run *run);
 
 #endif

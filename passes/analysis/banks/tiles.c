@@ -108,7 +108,8 @@ static unsigned addressing_lanes(const Access *access) {
   return strstr(text, ".x1") ? 8 : strstr(text, ".x2") ? 16 : WARP_SIZE;
 }
 
-Traffic predict_traffic(LanePredictor *predictor, const Tile *tile, unsigned padding) {
+static Traffic predict(LanePredictor *predictor, const Tile *tile, bool only_wmma,
+                       unsigned padding) {
   Traffic traffic = {.arena = predictor->dominators->arena};
   for (size_t i = 0; i < tile->accesses.count; i++) {
     const Access *access = &tile->accesses.items[i];
@@ -124,8 +125,16 @@ Traffic predict_traffic(LanePredictor *predictor, const Tile *tile, unsigned pad
     Wmma wmma;
     if (read_wmma(instruction, &wmma))
       add_fragment(&traffic, predictor, &wmma, lanes->values[0], padding, weight);
-    else if (!padding && !lanes->unpredictable && unbroken_bytes(access))
+    else if (!only_wmma && !lanes->unpredictable && unbroken_bytes(access))
       add_access(&traffic, lanes->values, addressing_lanes(access), unbroken_bytes(access), weight);
   }
   return traffic;
+}
+
+Traffic predict_traffic(LanePredictor *predictor, const Tile *tile) {
+  return predict(predictor, tile, false, 0);
+}
+
+Traffic predict_padded_wmma(LanePredictor *predictor, const Tile *tile, unsigned padding) {
+  return predict(predictor, tile, true, padding);
 }

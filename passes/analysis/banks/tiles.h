@@ -31,8 +31,9 @@ typedef VECTOR(Launch *) Launches;
 // Only those with a matrix access to shared memory.
 Launches gather_launches(Arena *arena, Provenance *provenance);
 
-// WMMA's rows are taken to be `padding` bytes further apart; with padding, only WMMA is counted.
-Traffic predict_traffic(LanePredictor *predictor, const Tile *tile, unsigned padding);
+Traffic predict_traffic(LanePredictor *predictor, const Tile *tile);
+// Of WMMA alone, if its rows were `padding` bytes further apart.
+Traffic predict_padded_wmma(LanePredictor *predictor, const Tile *tile, unsigned padding);
 // How many bytes of an access lie together within one chunk, or 0 if that is not known.
 unsigned unbroken_bytes(const Access *access);
 

@@ -14,6 +14,8 @@ static const char SWIZZLED[] = "ptx-native-swizzled";
 // must be this share of all that a launch makes.
 static const double ARITHMETIC_PASSES = 0.5, LEAST_GAIN = 0.1;
 
+static const Swizzle NO_SWIZZLE;
+
 typedef struct {
   const Tile *tile;
   Swizzle swizzle;
@@ -34,15 +36,21 @@ static const char *tile_name(Arena *arena, const Tile *tile) {
 }
 
 static const char *padding_advice(Planner *planner, const Choice *choice) {
-  for (unsigned padding = CHUNK_BYTES; choice->has_wmma && padding < LINE_BYTES;
+  double least = 0;
+  unsigned best = 0;
+  for (unsigned padding = 0; choice->has_wmma && padding <= LINE_BYTES / 2;
        padding += CHUNK_BYTES) {
-    Traffic traffic = predict_traffic(&planner->predictor, choice->tile, padding);
-    if (traffic.phases.count &&
-        traffic_cost(&traffic, (Swizzle){0}).ways <= MAX(choice->before.ways / 4, 1))
-      return arena_format(planner->run->arena, "; padding each row by %u bytes would help",
-                          padding);
+    Traffic traffic = predict_padded_wmma(&planner->predictor, choice->tile, padding);
+    Cost cost = traffic_cost(&traffic, NO_SWIZZLE);
+    if (padding == 0 || cost.passes < least) {
+      least = cost.passes;
+      best = padding;
+    }
+    if (cost.ways == 1)
+      break;
   }
-  return "";
+  return best ? arena_format(planner->run->arena, "; padding each row by %u bytes would help", best)
+              : "";
 }
 
 static void decline(Planner *planner, const Choice *choice, Obstacle obstacle) {
@@ -55,8 +63,8 @@ static void decline(Planner *planner, const Choice *choice, Obstacle obstacle) {
 }
 
 static Choice weigh(Planner *planner, const Tile *tile) {
-  Traffic traffic = predict_traffic(&planner->predictor, tile, 0);
-  Choice choice = {.tile = tile, .before = traffic_cost(&traffic, (Swizzle){0})};
+  Traffic traffic = predict_traffic(&planner->predictor, tile);
+  Choice choice = {.tile = tile, .before = traffic_cost(&traffic, NO_SWIZZLE)};
   if (choice.before.ways == 1 || !tile->matrix_access)
     return choice;
   choice.swizzle = best_swizzle(&traffic);
@@ -72,9 +80,10 @@ static void apply(Planner *planner, Choice *choice) {
   Run *run = planner->run;
   const Tile *tile = choice->tile;
   remark(run, PTXNativeRemarkRewritten, tile->matrix_access,
-         "%s swizzled: bank conflicts go from %u-way to %s", tile_name(run->arena, tile),
-         choice->before.ways,
-         choice->after.ways == 1 ? "none" : arena_format(run->arena, "%u-way", choice->after.ways));
+         "%s swizzled: bank conflicts go from %u-way to %s, and passes fall by %.0f%%",
+         tile_name(run->arena, tile), choice->before.ways,
+         choice->after.ways == 1 ? "none" : arena_format(run->arena, "%u-way", choice->after.ways),
+         100 * (1 - choice->after.passes / choice->before.passes));
   map_put(run->arena, &planner->remapper.swizzles, tile->object, &choice->swizzle);
   for (size_t i = 0; i < tile->accesses.count; i++)
     if (tile->accesses.items[i].address->family != FAMILY_WMMA)

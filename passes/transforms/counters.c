@@ -1,0 +1,73 @@
+// The back end's strength reduction gives every address in a loop a 64-bit induction variable of
+// its own. In a tensor-core kernel, where accumulators fill most registers, those few more often
+// cost a resident block. Passing the loop's counter through a `mov` in inline PTX hides it from
+// that pass; ptxas sees through the move, and reduces what it can afford to.
+#include "analysis/dominators.h"
+#include "ir/attributes.h"
+#include "transforms/transforms.h"
+
+#include <string.h>
+
+static bool uses_tensor_cores(LLVMValueRef function) {
+  FOR_EACH_INSTRUCTION(instruction, function) {
+    const char *name = callee_name(instruction);
+    if (has_prefix(name, "llvm.nvvm.wmma.") || has_prefix(name, "llvm.nvvm.mma.") ||
+        (called_asm(instruction) && strstr(asm_text(called_asm(instruction)), "mma.sync")))
+      return true;
+  }
+  return false;
+}
+
+// The addition that carries a counter into its loop's next trip, or null.
+static LLVMValueRef increment_of(Dominators *dominators, LLVMValueRef phi) {
+  unsigned width = integer_width(LLVMTypeOf(phi));
+  for (unsigned i = 0; (width == 32 || width == 64) && i < LLVMCountIncoming(phi); i++) {
+    LLVMValueRef next = LLVMGetIncomingValue(phi, i);
+    if (LLVMIsAInstruction(next) && opcode_of(next) == LLVMAdd &&
+        (LLVMGetOperand(next, 0) == phi || LLVMGetOperand(next, 1) == phi) &&
+        block_dominates(dominators, LLVMGetInstructionParent(phi), LLVMGetIncomingBlock(phi, i)))
+      return next;
+  }
+  return NULL;
+}
+
+// The loop's own increment and tests keep the counter, so that its trip count stays known.
+static bool hide(Editor *editor, LLVMValueRef counter, LLVMValueRef partner) {
+  Values users = {0};
+  FOR_EACH_USE(use, counter) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (user != partner && !LLVMIsAICmpInst(user) && !LLVMIsAPHINode(user) &&
+        !LLVMIsACallInst(user))
+      PUSH(editor->arena, users, user);
+  }
+  if (users.count == 0)
+    return false;
+  build_after(editor, counter);
+  bool wide = integer_width(LLVMTypeOf(counter)) == 64;
+  LLVMValueRef hidden =
+      build_pure_asm(editor, LLVMTypeOf(counter), wide ? "mov.b64 $0, $1;" : "mov.b32 $0, $1;",
+                     wide ? "=l,l" : "=r,r", counter);
+  for (size_t i = 0; i < users.count; i++)
+    for (unsigned operand = 0; operand < operand_count(users.items[i]); operand++)
+      if (LLVMGetOperand(users.items[i], operand) == counter)
+        LLVMSetOperand(users.items[i], operand, hidden);
+  return true;
+}
+
+bool hide_loop_counters(Run *run) {
+  Dominators dominators = {.arena = run->arena};
+  FOR_EACH_FUNCTION(function, run->editor->module) {
+    if (get_attribute(function, WHOLE_FUNCTION, "optnone") || !uses_tensor_cores(function))
+      continue;
+    FOR_EACH_INSTRUCTION(phi, function) {
+      LLVMValueRef increment = LLVMIsAPHINode(phi) ? increment_of(&dominators, phi) : NULL;
+      if (!increment)
+        continue;
+      bool hidden = hide(run->editor, phi, increment);
+      if (hide(run->editor, increment, phi) || hidden)
+        remark(run, PTXNativeRemarkRewritten, increment,
+               "loop counter kept from strength reduction, to save registers");
+    }
+  }
+  return commit(run, NULL);
+}
