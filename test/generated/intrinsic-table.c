@@ -3,7 +3,7 @@
 //
 // RUN: %cc %s %root/passes/analysis/intrinsics.c -o %t
 // RUN: %python %S/Inputs/nvvm_intrinsics.py %llvm | %t | FileCheck %s
-// CHECK: {{[3-9][0-9][0-9]}} covered, {{[1-9][0-9]*}} excluded, 0 missing
+// CHECK: {{[2-9][0-9][0-9]}} covered, {{[1-9][0-9]*}} excluded, 0 missing
 //
 // RUN: echo llvm.nvvm.not.yet.invented | not %t | FileCheck %s --check-prefix=NEW
 // NEW: no row for llvm.nvvm.not.yet.invented

@@ -84,6 +84,10 @@ define i64 @"mov.b64 $0, $1;"(i64 %a) {
   ret i64 %a
 }
 
+define i32 @"mov.b32 $0, $1;"(i32 %a) {
+  ret i32 %a
+}
+
 define i64 @"mov.b64 $0, $2;"(i64 %a, i64 %b) {
   ret i64 %b
 }

@@ -20,7 +20,7 @@ def shape(size):
 def kernel(name="kernel"):
     return f"""define ptx_kernel void @{name}(ptr %out, i64 %n, i1 %c) #0 {{
 entry:
-  %p0 = getelementptr i8, ptr {TILE}, i64 %n"""
+  %p0 = getelementptr inbounds i8, ptr {TILE}, i64 %n"""
 
 
 def use(pointer, name="last"):

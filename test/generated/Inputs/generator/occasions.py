@@ -23,14 +23,16 @@ def map_slot(b):
     return b.alloca(f"[{MAP_SIZE} x i8]", 64)
 
 
-def hidden(b, name):
-    carrier = b.pick(None, None, through_call, through_stack_slot, through_aggregate)
+def hidden(b, name, original):
+    # llc fails on an aggregate that holds a by-value parameter's address.
+    carriers = [through_call, through_stack_slot] + [through_aggregate] * (name != original)
+    carrier = b.pick(None, None, *carriers)
     return carrier(b, "ptr", name, "null") if carrier else name
 
 
-def perhaps_write(b, name):
+def perhaps_write(b, copies):
     if b.chance(0.2):
-        target = Pointer(hidden(b, name), frozenset({BY_VALUE}), MAP_SIZE, 64)
+        target = Pointer(hidden(b, b.pick(*copies), copies[0]), frozenset({BY_VALUE}), MAP_SIZE, 64)
         b.pick(store, fill)(b, target)
 
 
@@ -56,15 +58,15 @@ def tensor_map(b):
         return
     copies = [map_in_parameter(b)]
     for _ in range(b.pick(0, 1, 1, 2)):
-        perhaps_write(b, b.pick(*copies))
-        copies.append(copy_map(b, map_slot(b), hidden(b, copies[-1])))
-    perhaps_write(b, b.pick(*copies))
+        perhaps_write(b, copies)
+        copies.append(copy_map(b, map_slot(b), hidden(b, copies[-1], copies[0])))
+    perhaps_write(b, copies)
     if b.chance(0.3):
         passed = f"ptr byval([{MAP_SIZE} x i8]) align 64"
         write = b.pick("", "", "store i8 1, ptr %a")
         callee = b.program.leaf("void", passed, write, PREFETCH.format("%a"), "ret void")
         b.do(f"call void {callee}({passed} {copies[-1]}, {passed} {copies[0]})")
-    b.do(PREFETCH.format(hidden(b, b.pick(*copies, copies[-1]))))
+    b.do(PREFETCH.format(hidden(b, b.pick(*copies, copies[-1]), copies[0])))
 
 
 def each_chunk(b, tile, action):
