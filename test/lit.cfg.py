@@ -127,3 +127,7 @@ config.substitutions += [
     ("%build", quote(str(build))),
     ("%root", quote(str(Path(__file__).parents[1]))),
 ]
+
+# lit does not quote its own paths.
+if re.search(r"\s", f"{build}{config.test_source_root}"):
+    config.substitutions.append((r"(%[sSt])\b", r'"\1"'))
