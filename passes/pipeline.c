@@ -33,7 +33,7 @@ static const Stage STAGES[] = {
     {rewrite_tma_destinations, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {widen_copies, "copies", OPTION_NO_COPIES, PTXNativeChangedCopies},
     {swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks},
-    //{remove_store_elections, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
+    {streamline_stores, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
     {elect_load_issuers, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
     {hide_loop_counters, "counters", OPTION_NO_COUNTERS, PTXNativeChangedCounters},
 };

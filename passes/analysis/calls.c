@@ -11,7 +11,8 @@ static void pass_argument(Provenance *provenance, Node *node, Function *callee, 
   LLVMTypeRef copied = callee ? byval_type(callee->value, number) : byval_type(node->value, number);
   if (copied) {
     Fact from = operand_fact(provenance, node->value, number);
-    if (from.kind == FACT_NUMBER)
+    // This read is in no list of accesses, so a shared variable must not be rearranged under it.
+    if (from.kind == FACT_NUMBER || from.space == SPACE_SHARED)
       escape_object(&provenance->objects, from.object);
     Fact to = parameter ? object_address(parameter->object, false) : unseen_bytes();
     copy_memory(provenance, node, to, from,

@@ -22,7 +22,7 @@ typedef struct {
   InlinePtx result;
   unsigned mentions[PTX_MAX_OPERANDS], address_mentions[PTX_MAX_OPERANDS];
   Span converted; // the register that holds the conversion so far
-  bool only_converts;
+  bool only_converts, has_effects;
   unsigned declarations;
 } Reader;
 
@@ -300,6 +300,31 @@ static Statement split_statement(Span rest) {
   return statement;
 }
 
+static const char *copied(Arena *arena, Span span) {
+  span = trim(span);
+  return arena_format(arena, "%.*s", (int)length(span), span.start);
+}
+
+static void read_election(Reader *reader, const Statement *statement, const char *end) {
+  PtxElection *election = &reader->result.election;
+  Span results = statement->arguments[0], mask = statement->arguments[1];
+  bool readable =
+      !reader->result.elects && !statement->predicated && statement->argument_count == 2;
+  const char *bar = readable ? memchr(results.start, '|', length(results)) : NULL;
+  reader->result.elects = true;
+  *election = (PtxElection){.mask_operand = -1};
+  if (!bar)
+    return;
+  char *after;
+  uint32_t literal = (uint32_t)strtoll(mask.start, &after, 0);
+  *election = (PtxElection){.start = (size_t)(statement->whole.start - reader->text),
+                            .length = (size_t)(end - statement->whole.start),
+                            .leader = copied(reader->arena, (Span){results.start, bar}),
+                            .predicate = copied(reader->arena, (Span){bar + 1, results.end}),
+                            .mask = after + (*after == 'U') == mask.end ? literal : 0,
+                            .mask_operand = whole_operand(mask)};
+}
+
 static void read_statement(Reader *reader, Span text) {
   Statement statement = split_statement(text);
   if (!length(statement.mnemonic))
@@ -309,12 +334,10 @@ static void read_statement(Reader *reader, Span text) {
     return;
   }
   reader->result.instructions++;
-  InlinePtx *result = &reader->result;
-  if (is(statement.mnemonic, "elect.sync")) {
-    result->elect = (size_t)(statement.whole.start - reader->text);
-    result->elect_length = result->elects || statement.predicated ? 0 : length(statement.whole);
-    result->elects = true;
-  }
+  if (is(statement.mnemonic, "elect.sync"))
+    read_election(reader, &statement, text.end + (*text.end == ';'));
+  else if (!starts_with(statement.mnemonic, "mov.") && !starts_with(statement.mnemonic, "selp."))
+    reader->has_effects = true;
   read_addresses(reader, &statement);
   reader->only_converts = reader->only_converts && read_conversion(reader, &statement);
 }
@@ -333,12 +356,17 @@ static char *blank_comments(Arena *arena, const char *text) {
   return copy;
 }
 
-// An empty template passes a tied operand through, which is how programs hide a value. A register
-// that is not declared between the template's own braces may be read by another statement.
+// A register that is not declared between the template's own braces may be read by another one.
+static bool is_scoped(const Reader *reader) {
+  if (reader->declarations == 0)
+    return reader->result.instructions <= 1;
+  return starts_with(trim((Span){reader->text, strchr(reader->text, '\0')}), "{");
+}
+
+// An empty template passes a tied operand through, which is how programs hide a value.
 static bool is_conversion(const Reader *reader) {
-  bool scoped = starts_with(trim((Span){reader->text, strchr(reader->text, '\0')}), "{");
-  bool contained = reader->declarations ? scoped : reader->result.instructions <= 1;
-  return reader->only_converts && (contained || reader->result.conversion.source < 0) &&
+
+  return reader->only_converts && (is_scoped(reader) || reader->result.conversion.source < 0) &&
          (reader->result.instructions == 0 || whole_operand(reader->converted) == 0);
 }
 
@@ -362,5 +390,6 @@ InlinePtx read_inline_ptx(Arena *arena, const char *text) {
     reader.result.repeated_operands |= (uint64_t)(reader.mentions[i] > 1) << i;
   }
   reader.result.conversion.present = is_conversion(&reader);
+  reader.result.election.only_computes = !reader.has_effects && is_scoped(&reader);
   return reader.result;
 }

@@ -28,6 +28,15 @@ typedef struct {
   bool remote;      // it passes through `mapa`
 } PtxConversion;
 
+// `elect.sync leader|predicate, mask;`, where a template has just one, without a guard.
+typedef struct {
+  size_t start, length;
+  const char *leader, *predicate;
+  uint32_t mask;      // 0 unless it is a literal
+  int mask_operand;   // -1 unless it is an operand
+  bool only_computes; // the other instructions are moves and selections
+} PtxElection;
+
 enum { PTX_MAX_OPERANDS = 64 };
 
 typedef struct {
@@ -37,7 +46,7 @@ typedef struct {
   PtxConversion conversion;
   unsigned instructions;
   bool elects;
-  size_t elect, elect_length; // the only `elect.sync` statement; the length is 0 with several
+  PtxElection election;
 } InlinePtx;
 
 InlinePtx read_inline_ptx(Arena *arena, const char *text);

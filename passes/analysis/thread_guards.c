@@ -59,15 +59,18 @@ static void read_comparison(Search *search, LLVMValueRef comparison, bool value)
   }
 }
 
+// Elections reach a branch through casts, comparisons with zero and fields of a result.
+static bool comes_from_election(const Provenance *provenance, LLVMValueRef value) {
+  for (unsigned depth = 0;
+       depth < MAX_DEPTH && (LLVMIsAICmpInst(value) || LLVMIsAUnaryInstruction(value)); depth++)
+    value = LLVMGetOperand(value, 0);
+  return is_election(provenance, value);
+}
+
 static void read_condition(Search *search, LLVMValueRef condition, bool value, unsigned depth) {
-  search->guard.elected |= is_election(search->provenance, condition);
-  LLVMOpcode opcode = depth ? opcode_of(condition) : LLVMCall;
-  if (opcode == LLVMICmp)
+  search->guard.elected |= comes_from_election(search->provenance, condition);
+  if (LLVMIsAICmpInst(condition))
     read_comparison(search, condition, value);
-  // Elections reach a branch through casts, comparisons with zero and fields of a result.
-  if (opcode == LLVMICmp || opcode == LLVMExtractValue || opcode == LLVMTrunc ||
-      opcode == LLVMZExt || opcode == LLVMFreeze)
-    read_condition(search, LLVMGetOperand(condition, 0), value, depth - 1);
   for (unsigned i = 0; depth && i < 2; i++) {
     LLVMValueRef part = implied_part(condition, value, i);
     if (part)

@@ -127,29 +127,25 @@ LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *argum
                         "");
 }
 
-static LLVMValueRef build_asm(Editor *editor, LLVMTypeRef result, const char *text,
-                              const char *constraints, LLVMValueRef argument, bool pure) {
-  unsigned count = argument != NULL;
-  LLVMTypeRef parameter = argument ? LLVMTypeOf(argument) : NULL;
-  LLVMTypeRef type = LLVMFunctionType(result, &parameter, count, false);
+static LLVMTypeRef type_of_call(Editor *editor, LLVMTypeRef result, LLVMValueRef *arguments,
+                                unsigned count) {
+  LLVMTypeRef *types = NEW(editor->arena, LLVMTypeRef, count);
+  for (unsigned i = 0; i < count; i++)
+    types[i] = LLVMTypeOf(arguments[i]);
+  return LLVMFunctionType(result, types, count, false);
+}
+
+LLVMValueRef build_asm(Editor *editor, AsmKind kind, LLVMTypeRef result, const char *text,
+                       const char *constraints, LLVMValueRef *arguments, unsigned count) {
+  LLVMTypeRef type = type_of_call(editor, result, arguments, count);
   LLVMValueRef assembly =
-      LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), !pure, false,
-                       LLVMInlineAsmDialectATT, false);
-  LLVMValueRef call = LLVMBuildCall2(editor->builder, type, assembly, &argument, count, "");
-  add_attribute(call, WHOLE_FUNCTION, pure ? "memory" : "convergent", 0);
+      LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), kind != ASM_PURE,
+                       false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef call = LLVMBuildCall2(editor->builder, type, assembly, arguments, count, "");
+  add_attribute(call, WHOLE_FUNCTION, kind == ASM_PURE ? "memory" : "convergent", 0);
   add_attribute(call, WHOLE_FUNCTION, "nounwind", 0);
   add_attribute(call, WHOLE_FUNCTION, "willreturn", 0);
   return call;
-}
-
-LLVMValueRef build_pure_asm(Editor *editor, LLVMTypeRef result, const char *text,
-                            const char *constraints, LLVMValueRef argument) {
-  return build_asm(editor, result, text, constraints, argument, true);
-}
-
-LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
-                                  const char *constraints, LLVMValueRef argument) {
-  return build_asm(editor, result, text, constraints, argument, false);
 }
 
 LLVMValueRef build_special_register(Editor *editor, const char *name) {
@@ -215,14 +211,11 @@ LLVMValueRef rebuild_call(Editor *editor, LLVMValueRef old, LLVMValueRef callee,
 LLVMValueRef rebuild_asm_call(Editor *editor, LLVMValueRef old, const char *text,
                               LLVMValueRef *arguments) {
   unsigned count = LLVMGetNumArgOperands(old);
-  LLVMTypeRef *types = NEW(editor->arena, LLVMTypeRef, count);
-  for (unsigned i = 0; i < count; i++)
-    types[i] = LLVMTypeOf(arguments[i]);
   LLVMValueRef model = called_asm(old);
   size_t length;
   const char *constraints = LLVMGetInlineAsmConstraintString(model, &length);
   LLVMValueRef assembly = LLVMGetInlineAsm(
-      LLVMFunctionType(LLVMTypeOf(old), types, count, false), text, strlen(text), constraints,
+      type_of_call(editor, LLVMTypeOf(old), arguments, count), text, strlen(text), constraints,
       length, LLVMGetInlineAsmHasSideEffects(model), LLVMGetInlineAsmNeedsAlignedStack(model),
       LLVMGetInlineAsmDialect(model), LLVMGetInlineAsmCanUnwind(model));
   return rebuild_call(editor, old, assembly, arguments, count);

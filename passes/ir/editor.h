@@ -47,12 +47,14 @@ LLVMValueRef declare_intrinsic(Editor *editor, const char *name, LLVMTypeRef *ov
                                unsigned overload_count);
 LLVMValueRef build_call(Editor *editor, LLVMValueRef callee, LLVMValueRef *arguments,
                         unsigned count);
-// Inline PTX that only computes its result. `argument` may be null.
-LLVMValueRef build_pure_asm(Editor *editor, LLVMTypeRef result, const char *text,
-                            const char *constraints, LLVMValueRef argument);
-// Inline PTX that stays where it is, and is reached by the same threads.
-LLVMValueRef build_convergent_asm(Editor *editor, LLVMTypeRef result, const char *text,
-                                  const char *constraints, LLVMValueRef argument);
+
+typedef enum {
+  ASM_PURE,       // it only computes its result
+  ASM_CONVERGENT, // it stays where it is, and is reached by the same threads
+} AsmKind;
+
+LLVMValueRef build_asm(Editor *editor, AsmKind kind, LLVMTypeRef result, const char *text,
+                       const char *constraints, LLVMValueRef *arguments, unsigned count);
 // Reads a PTX special register such as "laneid".
 LLVMValueRef build_special_register(Editor *editor, const char *name);
 LLVMValueRef *call_arguments(Editor *editor, LLVMValueRef call);

@@ -45,8 +45,8 @@ static bool hide(Editor *editor, LLVMValueRef counter, LLVMValueRef partner) {
   build_after(editor, counter);
   bool wide = integer_width(LLVMTypeOf(counter)) == 64;
   LLVMValueRef hidden =
-      build_pure_asm(editor, LLVMTypeOf(counter), wide ? "mov.b64 $0, $1;" : "mov.b32 $0, $1;",
-                     wide ? "=l,l" : "=r,r", counter);
+      build_asm(editor, ASM_PURE, LLVMTypeOf(counter), wide ? "mov.b64 $0, $1;" : "mov.b32 $0, $1;",
+                wide ? "=l,l" : "=r,r", &counter, 1);
   for (size_t i = 0; i < users.count; i++)
     for (unsigned operand = 0; operand < operand_count(users.items[i]); operand++)
       if (LLVMGetOperand(users.items[i], operand) == counter)

@@ -66,8 +66,8 @@ static void nest_election(Editor *editor, Batch batch) {
   LLVMPositionBuilderAtEnd(editor->builder, election);
   const char *text = arena_format(editor->arena, "elect.sync _|$0, %#x;", 1U << batch.guard.lane);
   LLVMBuildCondBr(editor->builder,
-                  build_convergent_asm(editor, integer_type(editor, 1), text, "=b", NULL), elected,
-                  tail);
+                  build_asm(editor, ASM_CONVERGENT, integer_type(editor, 1), text, "=b", NULL, 0),
+                  elected, tail);
   for (size_t i = 0; i < batch.loads.count; i++)
     replace_instruction(editor, batch.loads.items[i], NULL);
 }

@@ -51,6 +51,17 @@ static bool is_lifetime_marker(LLVMValueRef user) {
   return has_prefix(callee_name(user), "llvm.lifetime.");
 }
 
+static bool only_reads_through(const Provenance *provenance, LLVMUseRef use) {
+  LLVMValueRef user = LLVMGetUser(use);
+  const Node *node = find_node(provenance, user);
+  unsigned operand = 0;
+  while (LLVMGetOperandUse(user, operand) != use)
+    operand++;
+  if (node && node->operation)
+    return only_addresses_with(node->operation, operand);
+  return direct_callee(user) && byval_type(user, operand);
+}
+
 // Each use must see the latest copy, so the slot's address may not travel through phis or memory.
 static bool precedes_every_use(Forwarder *forwarder, LLVMValueRef writer, LLVMValueRef slot) {
   Values pointers = {0};
@@ -64,7 +75,7 @@ static bool precedes_every_use(Forwarder *forwarder, LLVMValueRef writer, LLVMVa
         return false;
       if (LLVMIsAGetElementPtrInst(user) || LLVMIsACastInst(user))
         PUSH(forwarder->run->arena, pointers, user);
-      else if (!LLVMIsALoadInst(user) && !(LLVMIsACallInst(user) && !LLVMGetFirstUse(user)))
+      else if (!only_reads_through(forwarder->provenance, use))
         return false;
     }
   }

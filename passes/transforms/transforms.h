@@ -16,7 +16,7 @@ bool rewrite_spaces(Run *run);
 bool rewrite_tma_destinations(Run *run);
 bool widen_copies(Run *run);
 bool swizzle_banks(Run *run);
-bool remove_store_elections(Run *run);
+bool streamline_stores(Run *run);
 bool elect_load_issuers(Run *run);
 bool hide_loop_counters(Run *run);
 

@@ -1,6 +1,7 @@
 #include "analysis/banks/legality.h"
 
 #include "analysis/banks/fragments.h"
+#include "analysis/banks/observers.h"
 #include "analysis/target.h"
 #include "ir/attributes.h"
 
@@ -91,52 +92,7 @@ Obstacle remapping_obstacle(Arena *arena, const Provenance *provenance, const La
   return because(NULL);
 }
 
-// Whether the user treats its operands the same wherever in the matrix they are.
-static bool is_elementwise(const Node *node) {
-  LLVMValueRef user = node->value;
-  if (called_asm(user))
-    return !strchr(asm_text(called_asm(user)), '[') && !strstr(asm_text(called_asm(user)), ".sync");
-  if (node->operation || LLVMIsAReturnInst(user))
-    return false;
-  const char *name = callee_name(user);
-  return !LLVMIsACallInst(user) ||
-         (has_prefix(name, "llvm.") && !strstr(name, ".sync") && !strstr(name, ".mma"));
-}
-
-// Follows fragments through arithmetic and stack slots. Returns the first use that would show
-// which lane holds which element, since WMMA's layout need not be that of mma.sync.
-static LLVMValueRef layout_observer(Arena *arena, Provenance *provenance, const Launch *launch) {
-  Values pending = {0};
-  Map seen = {0};
-  for (size_t i = 0; i < launch->wmma.count; i++) {
-    map_add(arena, &seen, launch->wmma.items[i]);
-    PUSH(arena, pending, launch->wmma.items[i]);
-  }
-  while (pending.count) {
-    FOR_EACH_USE(use, POP(pending)) {
-      LLVMValueRef user = LLVMGetUser(use);
-      if (!map_add(arena, &seen, user))
-        continue;
-      const Node *node = find_node(provenance, user);
-      const Object *slot =
-          LLVMIsAStoreInst(user) ? node->operation->addresses.items[0].fact.object : NULL;
-      if (is_elementwise(node)) {
-        PUSH(arena, pending, user);
-        continue;
-      }
-      if (!is_transparent(slot))
-        return user;
-      for (size_t i = map_add(arena, &seen, slot) ? slot->readers.count : 0; i-- > 0;) {
-        if (!LLVMIsALoadInst(slot->readers.items[i]))
-          return slot->readers.items[i];
-        PUSH(arena, pending, slot->readers.items[i]);
-      }
-    }
-  }
-  return NULL;
-}
-
-Obstacle lowering_obstacle(Arena *arena, Provenance *provenance, const Launch *launch) {
+Obstacle lowering_obstacle(Arena *arena, LanePredictor *predictor, const Launch *launch) {
   for (size_t i = 0; i < launch->assembly.count; i++)
     if (strstr(asm_text(called_asm(launch->assembly.items[i])), "wmma."))
       return because_of("WMMA fragments are also handled by", launch->assembly.items[i]);
@@ -149,7 +105,7 @@ Obstacle lowering_obstacle(Arena *arena, Provenance *provenance, const Launch *l
       return because_of("mma.sync has no form for", call);
     if (function != checked)
       target = least_target(arena, checked = function);
-    if (find_function(&provenance->graph, function)->exposed ||
+    if (find_function(&predictor->provenance->graph, function)->exposed ||
         get_attribute(function, WHOLE_FUNCTION, "optnone"))
       return because_of("an exported or unoptimised function holds", call);
     if (target.sm < 80)
@@ -161,6 +117,6 @@ Obstacle lowering_obstacle(Arena *arena, Provenance *provenance, const Launch *l
     if (plan.transposed && !plan.matrix && target.ptx < 78)
       return because_of("PTX 7.8 is needed to lower", call);
   }
-  LLVMValueRef observer = layout_observer(arena, provenance, launch);
+  LLVMValueRef observer = find_layout_observer(arena, predictor, launch);
   return observer ? because_of("the layout of a fragment is seen by", observer) : because(NULL);
 }

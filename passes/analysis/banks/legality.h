@@ -14,6 +14,6 @@ typedef struct {
 Obstacle remapping_obstacle(Arena *arena, const Provenance *provenance, const Launch *launch,
                             const Tile *tile);
 // Why the WMMA operations of a launch cannot all become mma.sync.
-Obstacle lowering_obstacle(Arena *arena, Provenance *provenance, const Launch *launch);
+Obstacle lowering_obstacle(Arena *arena, LanePredictor *predictor, const Launch *launch);
 
 #endif

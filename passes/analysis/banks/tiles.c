@@ -19,6 +19,8 @@ static void add_to_tile(Arena *arena, Map *tiles, Launch *launch, Access access)
       (address->space == SPACE_SHARED ||
        (address->fact.kind == FACT_ADDRESS && address->fact.space == SPACE_SHARED)))
     launch->wild_access = access.operation->instruction;
+  if (object && object->space == SPACE_LOCAL && address->role != ROLE_READ)
+    PUSH(arena, launch->stack_writes, access);
   if (!object || object->space != SPACE_SHARED)
     return;
   Tile *tile = map_get(tiles, object);

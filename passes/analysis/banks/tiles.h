@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
   VECTOR(Tile *) tiles;
   VECTOR(const Function *) functions;
-  Values wmma;              // every WMMA operation, whatever it addresses
+  Values wmma; // every WMMA operation, whatever it addresses
+  Accesses stack_writes;
   Values assembly;          // every inline-PTX statement
   LLVMValueRef wild_access; // to shared memory, at an address that comes from no variable
 } Launch;

@@ -106,7 +106,8 @@ static void plan_launch(Planner *planner, const Launch *launch) {
                             ? remapping_obstacle(run->arena, facts(run), launch, choice.tile)
                             : no_gain;
     if (!obstacle.reason && choice.has_wmma) {
-      lowering = lowering_checked ? lowering : lowering_obstacle(run->arena, facts(run), launch);
+      lowering =
+          lowering_checked ? lowering : lowering_obstacle(run->arena, &planner->predictor, launch);
       lowering_checked = true;
       obstacle = lowering;
     }

@@ -86,8 +86,8 @@ static LLVMValueRef piece_pointer(const Transfer *transfer, const Piece *piece) 
 static LLVMValueRef transposed_if_planned(const Transfer *transfer, LLVMValueRef block) {
   if (!transfer->plan.transposed)
     return block;
-  return build_convergent_asm(transfer->editor, LLVMTypeOf(block),
-                              "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", block);
+  return build_asm(transfer->editor, ASM_CONVERGENT, LLVMTypeOf(block),
+                   "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", &block, 1);
 }
 
 static void load_piece(const Transfer *transfer, const Piece *piece, LLVMValueRef *registers) {

@@ -139,7 +139,8 @@ static LLVMValueRef dynamic_enable(Remapper *remapper, LLVMValueRef function) {
   if (!map_get(&remapper->enables, function)) {
     build_before(editor, first_instruction(function));
     LLVMTypeRef type = integer_type(editor, 32);
-    LLVMValueRef size = build_pure_asm(editor, type, "mov.u32 $0, %dynamic_smem_size;", "=r", NULL);
+    LLVMValueRef size =
+        build_asm(editor, ASM_PURE, type, "mov.u32 $0, %dynamic_smem_size;", "=r", NULL, 0);
     LLVMValueRef whole =
         LLVMBuildIsNull(editor->builder,
                         LLVMBuildAnd(editor->builder, size, int32(editor, LINE_BYTES - 1), ""), "");

@@ -1,0 +1,116 @@
+#include "analysis/banks/observers.h"
+
+#include "analysis/wmma.h"
+
+#include <string.h>
+
+typedef struct {
+  Arena *arena;
+  Provenance *provenance;
+  const Launch *launch;
+  Map derived; // values and stack slots that hold something computed from a fragment
+  Values pending;
+} Search;
+
+static void visit_once(Search *search, Map *seen, LLVMValueRef value) {
+  if (map_add(search->arena, seen, value))
+    PUSH(search->arena, search->pending, value);
+}
+
+// Whether the instruction treats its operands the same wherever in the matrix they are.
+static bool is_elementwise(const Node *node) {
+  LLVMValueRef user = node->value;
+  if (called_asm(user))
+    return !strchr(asm_text(called_asm(user)), '[') && !strstr(asm_text(called_asm(user)), ".sync");
+  if (node->operation || LLVMIsAReturnInst(user))
+    return false;
+  const char *name = callee_name(user);
+  return !LLVMIsACallInst(user) ||
+         (has_prefix(name, "llvm.") && !strstr(name, ".sync") && !strstr(name, ".mma"));
+}
+
+static const Object *accessed_object(const Search *search, LLVMValueRef access) {
+  return find_node(search->provenance, access)->operation->addresses.items[0].fact.object;
+}
+
+// Follows results forwards, through arithmetic and stack slots.
+static LLVMValueRef find_exit(Search *search) {
+  for (size_t i = 0; i < search->launch->wmma.count; i++)
+    visit_once(search, &search->derived, search->launch->wmma.items[i]);
+  while (search->pending.count) {
+    FOR_EACH_USE(use, POP(search->pending)) {
+      LLVMValueRef user = LLVMGetUser(use);
+      if (map_get(&search->derived, user) || is_elementwise(find_node(search->provenance, user))) {
+        visit_once(search, &search->derived, user);
+        continue;
+      }
+      const Object *slot = LLVMIsAStoreInst(user) ? accessed_object(search, user) : NULL;
+      if (!is_transparent(slot))
+        return user;
+      for (size_t i = map_add(search->arena, &search->derived, slot) ? slot->readers.count : 0;
+           i-- > 0;) {
+        if (!LLVMIsALoadInst(slot->readers.items[i]))
+          return slot->readers.items[i];
+        visit_once(search, &search->derived, slot->readers.items[i]);
+      }
+    }
+  }
+  return NULL;
+}
+
+// Returns a write to the slot that is neither a store nor a fill, or null.
+static LLVMValueRef visit_stored(Search *search, Map *seen, const Object *slot) {
+  for (size_t i = 0; i < search->launch->stack_writes.count; i++) {
+    const Access *write = &search->launch->stack_writes.items[i];
+    LLVMValueRef instruction = write->operation->instruction;
+    if (write->address->fact.object != slot || write->address->family == FAMILY_FILL)
+      continue;
+    if (!LLVMIsAStoreInst(instruction))
+      return instruction;
+    visit_once(search, seen, LLVMGetOperand(instruction, 0));
+  }
+  return NULL;
+}
+
+// Follows operands backwards. Whatever joins a fragment must be the same in every lane.
+static LLVMValueRef find_entrance(Search *search, LanePredictor *predictor) {
+  Map seen = {0};
+  for (size_t i = 0; i < search->launch->wmma.count; i++) {
+    LLVMValueRef call = search->launch->wmma.items[i];
+    Wmma wmma;
+    read_wmma(call, &wmma);
+    map_add(search->arena, &seen, call);
+    for (unsigned j = wmma.action != WMMA_MMA;
+         j < LLVMGetNumArgOperands(call) - (wmma.stride != NULL); j++)
+      visit_once(search, &seen, LLVMGetOperand(call, j));
+  }
+  while (search->pending.count) {
+    LLVMValueRef value = POP(search->pending), entrance = NULL;
+    if (LLVMIsAArgument(value) && !enclosing(&search->provenance->graph, value)->kernel)
+      return first_instruction(function_of(value));
+    if (!LLVMIsAInstruction(value) || has_prefix(callee_name(value), "llvm.nvvm.wmma."))
+      continue;
+    const Object *slot = LLVMIsALoadInst(value) ? accessed_object(search, value) : NULL;
+    if (slot && slot->space == SPACE_LOCAL) {
+      entrance = slot->escaped                         ? value
+                 : map_add(search->arena, &seen, slot) ? visit_stored(search, &seen, slot)
+                                                       : NULL;
+    } else if (map_get(&search->derived, value) || LLVMIsAPHINode(value) ||
+               (!integer_width(LLVMTypeOf(value)) &&
+                is_elementwise(find_node(search->provenance, value)))) {
+      for (unsigned i = 0; i < operand_count(value); i++)
+        visit_once(search, &seen, LLVMGetOperand(value, i));
+    } else if (predict_lanes(predictor, value)->varies) {
+      entrance = value;
+    }
+    if (entrance)
+      return entrance;
+  }
+  return NULL;
+}
+
+LLVMValueRef find_layout_observer(Arena *arena, LanePredictor *predictor, const Launch *launch) {
+  Search search = {.arena = arena, .provenance = predictor->provenance, .launch = launch};
+  LLVMValueRef exit = find_exit(&search);
+  return exit ? exit : find_entrance(&search, predictor);
+}

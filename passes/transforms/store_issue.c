@@ -1,0 +1,215 @@
+// A loop that issues TMA stores spends its time on the branches around them, and `elect.sync`
+// adds a meeting of the warp to every trip.
+//
+// The ISA has every lane of the mask reach an election, and lets it pick any of them as long as it
+// always picks the same. So "the lowest lane of the mask" may replace it, provided that it replaces
+// all the elections of a launch: the thread that commits a group is then still the one that waits.
+//
+// clang also marks all inline PTX convergent, which forbids unrolling. Stores, commits and waits
+// belong to one thread, so they lose that mark, and LLVM's unroller gets another look.
+#include "analysis/thread_guards.h"
+#include "ir/attributes.h"
+#include "ir/llvm_passes.h"
+#include "transforms/transforms.h"
+
+#include <string.h>
+
+enum { MAX_STEPS_BACK = 4096 };
+
+// The elections of one component.
+typedef struct {
+  Values elections;
+  LLVMValueRef elected_store;
+  const char *obstacle;
+} Elections;
+
+static bool is_group_operation(LLVMValueRef instruction) {
+  const char *text =
+      called_asm(instruction) ? asm_text(called_asm(instruction)) : callee_name(instruction);
+  return strstr(text, "cp.async.bulk.commit") || strstr(text, "cp.async.bulk.wait");
+}
+
+static bool has_family(const Provenance *provenance, LLVMValueRef instruction, Family family) {
+  const Operation *operation = find_node(provenance, instruction)->operation;
+  return operation && operation->addresses.count && operation->addresses.items[0].family == family;
+}
+
+static bool is_store_side(const Provenance *provenance, LLVMValueRef instruction) {
+  const Operation *operation = find_node(provenance, instruction)->operation;
+  return (has_family(provenance, instruction, FAMILY_TMA_STORE) ||
+          is_group_operation(instruction)) &&
+         !(called_asm(instruction) && operation->assembly->ptx.instructions != 1);
+}
+
+static bool is_barrier(LLVMValueRef instruction) {
+  const char *text =
+      called_asm(instruction) ? asm_text(called_asm(instruction)) : callee_name(instruction);
+  return (strstr(text, "bar.") || strstr(text, "barrier.") || strstr(text, "barrier0")) &&
+         !strstr(text, "mbarrier") && !strstr(text, "membar") && !strstr(text, "arrive");
+}
+
+static bool may_write(const Provenance *provenance, LLVMValueRef instruction) {
+  const Operation *operation = find_node(provenance, instruction)->operation;
+  if (is_store_side(provenance, instruction) || !operation)
+    return find_function(&provenance->graph, direct_callee(instruction));
+  FOR_EACH_ADDRESS(address, operation) {
+    if (address->role == ROLE_WRITE || address->role == ROLE_UPDATE)
+      return true;
+  }
+  return false;
+}
+
+// An election orders no memory by the ISA, but in practice its meeting does. It can go only where
+// the warp has written nothing since its last barrier.
+static bool follows_barrier(Run *run, LLVMValueRef election) {
+  Values pending = {0};
+  Map seen = {0};
+  unsigned budget = MAX_STEPS_BACK;
+  PUSH(run->arena, pending, election);
+  while (pending.count) {
+    LLVMValueRef at = POP(pending);
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(at);
+    for (; at && !is_barrier(at); at = LLVMGetPreviousInstruction(at))
+      if (budget-- == 0 || may_write(facts(run), at))
+        return false;
+    if (!at && !LLVMGetFirstUse(LLVMBasicBlockAsValue(block)) &&
+        !enclosing(&facts(run)->graph, election)->kernel)
+      return false;
+    FOR_EACH_USE(use, LLVMBasicBlockAsValue(block)) {
+      if (!at && LLVMIsAInstruction(LLVMGetUser(use)) &&
+          map_add(run->arena, &seen, LLVMGetUser(use)))
+        PUSH(run->arena, pending, LLVMGetUser(use));
+    }
+  }
+  return true;
+}
+
+// 0 unless the mask is a constant.
+static uint32_t member_mask(const Provenance *provenance, LLVMValueRef election) {
+  const Assembly *assembly =
+      called_asm(election) ? find_node(provenance, election)->operation->assembly : NULL;
+  int64_t mask = assembly ? assembly->ptx.election.mask : 0;
+  int operand = assembly ? assembly->ptx.election.mask_operand - (int)assembly->outputs : 0;
+  if (operand >= 0 && operand < (int)LLVMGetNumArgOperands(election))
+    constant_integer(LLVMGetOperand(election, (unsigned)operand), &mask);
+  return (uint32_t)mask;
+}
+
+static void choose_lowest_lane(Run *run, LLVMValueRef election) {
+  Editor *editor = run->editor;
+  int lane = __builtin_ctz(member_mask(facts(run), election));
+  if (!called_asm(election)) {
+    build_before(editor, election);
+    LLVMValueRef chosen =
+        LLVMBuildICmp(editor->builder, LLVMIntEQ, build_special_register(editor, "laneid"),
+                      int32(editor, lane), "");
+    LLVMValueRef result = LLVMBuildInsertValue(editor->builder, LLVMGetPoison(LLVMTypeOf(election)),
+                                               int32(editor, lane), 0, "");
+    replace_instruction(editor, election,
+                        LLVMBuildInsertValue(editor->builder, result, chosen, 1, ""));
+    return;
+  }
+  const Assembly *assembly = find_node(facts(run), election)->operation->assembly;
+  const PtxElection *statement = &assembly->ptx.election;
+  const char *leader = strcmp(statement->leader, "_") == 0
+                           ? ""
+                           : arena_format(run->arena, " mov.u32 %s, %d;", statement->leader, lane);
+  const char *test = arena_format(run->arena,
+                                  "{ .reg .u32 ptx_native_lane; mov.u32 ptx_native_lane, %%laneid; "
+                                  "setp.eq.u32 %s, ptx_native_lane, %d;%s }",
+                                  statement->predicate, lane, leader);
+  const char *text =
+      splice(run->arena, asm_text(called_asm(election)), statement->start, statement->length, test);
+  LLVMValueRef *arguments = call_arguments(editor, election);
+  bool invariant = statement->only_computes && !strstr(assembly->constraints, "~{memory}");
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(election); i++)
+    invariant &= LLVMIsConstant(arguments[i]) != 0;
+  if (!invariant) {
+    replace_instruction(editor, election, rebuild_asm_call(editor, election, text, arguments));
+    return;
+  }
+  build_before(editor, first_instruction(function_of(election)));
+  replace_instruction(editor, election,
+                      build_asm(editor, ASM_PURE, LLVMTypeOf(election), text, assembly->constraints,
+                                arguments, LLVMGetNumArgOperands(election)));
+}
+
+static void survey(Run *run, Dominators *dominators, LLVMValueRef instruction, Elections *found) {
+  Provenance *provenance = facts(run);
+  bool stores = has_family(provenance, instruction, FAMILY_TMA_STORE);
+  if (is_election(provenance, instruction)) {
+    PUSH(run->arena, found->elections, instruction);
+    if (!member_mask(provenance, instruction))
+      found->obstacle = "an election's mask is not a constant";
+    else if (!found->obstacle && !follows_barrier(run, instruction))
+      found->obstacle = "an election follows writes with no barrier in between";
+    if (stores && !found->elected_store)
+      found->elected_store = instruction;
+  }
+  bool others = has_family(provenance, instruction, FAMILY_TMA_LOAD) ||
+                has_family(provenance, instruction, FAMILY_TMA_REDUCE);
+  if ((!stores && !others) || !(is_election(provenance, instruction) ||
+                                find_thread_guard(provenance, dominators, instruction).elected))
+    return;
+  if (others)
+    found->obstacle = "the elected thread also issues loads or reductions";
+  else if (!found->elected_store)
+    found->elected_store = instruction;
+}
+
+static void remove_elections(Run *run, Elections *found) {
+  if (!found->elected_store)
+    return;
+  if (found->obstacle) {
+    remark(run, PTXNativeRemarkMissed, found->elected_store, "TMA store keeps its elect.sync: %s",
+           found->obstacle);
+    return;
+  }
+  remark(run, PTXNativeRemarkRewritten, found->elected_store,
+         "TMA store is now issued by a fixed lane, without elect.sync");
+  for (size_t i = 0; i < found->elections.count; i++)
+    choose_lowest_lane(run, found->elections.items[i]);
+}
+
+static void allow_unrolling(Run *run, Dominators *dominators, LLVMValueRef instruction) {
+  if (called_asm(instruction) && is_store_side(facts(run), instruction) &&
+      get_attribute(instruction, WHOLE_FUNCTION, "convergent") &&
+      loop_depth(dominators, LLVMGetInstructionParent(instruction))) {
+    remove_attribute(instruction, WHOLE_FUNCTION, "convergent");
+    mark_edited(run->editor, function_of(instruction));
+  }
+}
+
+static void unroll_store_loops(Editor *editor) {
+  clean_up_edited(editor, "loop-mssa(licm),loop-unroll<O3>,early-cse,jump-threading,simplifycfg");
+}
+
+bool streamline_stores(Run *run) {
+  Provenance *provenance = facts(run);
+  Dominators dominators = {.arena = run->arena};
+  Map by_component = {0};
+  VECTOR(Elections *) all = {0};
+  FOR_EACH_OPERATION(operation, provenance) {
+    const Component *component = enclosing(&provenance->graph, operation->instruction)->component;
+    if (!has_family(provenance, operation->instruction, FAMILY_TMA_STORE) ||
+        map_get(&by_component, component))
+      continue;
+    PUSH(run->arena, all, NEW(run->arena, Elections, 1));
+    map_put(run->arena, &by_component, component, all.items[all.count - 1]);
+  }
+  for (size_t i = 0; i < provenance->graph.functions.count; i++) {
+    const Function *function = provenance->graph.functions.items[i];
+    Elections *found = map_get(&by_component, function->component);
+    if (!found)
+      continue;
+    if (function->exposed || function->component->unseen_call)
+      found->obstacle = "other modules may hold elections of the same launch";
+    FOR_EACH_INSTRUCTION(instruction, function->value) {
+      survey(run, &dominators, instruction, found);
+      allow_unrolling(run, &dominators, instruction);
+    }
+  }
+  for (size_t i = 0; i < all.count; i++)
+    remove_elections(run, all.items[i]);
+  return commit(run, unroll_store_loops);
+}
