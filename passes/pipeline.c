@@ -28,6 +28,7 @@ static const Stage STAGES[] = {
     {spread_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {forward_tensor_map_copies, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
     {keep_tensor_maps_in_place, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
+    {prefetch_tensor_maps, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
     {align_objects, "copies", OPTION_NO_SPACES | OPTION_NO_COPIES, PTXNativeChangedCopies},
     {rewrite_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
     {rewrite_tma_destinations, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},

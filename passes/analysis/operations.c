@@ -153,6 +153,10 @@ Operation *read_operation(OperationReader *reader, LLVMValueRef instruction) {
   }
 }
 
+bool has_family(const Operation *operation, Family family) {
+  return operation && operation->addresses.count && operation->addresses.items[0].family == family;
+}
+
 bool only_addresses_with(const Operation *operation, unsigned operand) {
   for (size_t i = 0; i < operation->addresses.count; i++) {
     const Address *address = &operation->addresses.items[i];

@@ -43,6 +43,8 @@ typedef struct {
 
 // Null for an instruction that takes no address and is not inline PTX.
 Operation *read_operation(OperationReader *reader, LLVMValueRef instruction);
+// Whether the operation, which may be null, begins with an instruction of this family.
+bool has_family(const Operation *operation, Family family);
 // Whether the operation uses a call argument in no other way than as one of its addresses.
 bool only_addresses_with(const Operation *operation, unsigned operand);
 // No access is wider, so no alignment beyond this is of use.

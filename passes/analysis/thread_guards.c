@@ -45,17 +45,16 @@ static void read_comparison(Search *search, LLVMValueRef comparison, bool value)
   LLVMIntPredicate predicate = LLVMGetICmpPredicate(comparison);
   int64_t constant;
   if (!constant_integer(LLVMGetOperand(comparison, 1), &constant) ||
-      (predicate != LLVMIntEQ && predicate != LLVMIntNE) || !follows_lane(index, MAX_DEPTH))
+      predicate != (value ? LLVMIntEQ : LLVMIntNE) || !follows_lane(index, MAX_DEPTH))
     return;
-  ThreadGuard *guard = &search->guard;
-  if (value != (predicate == LLVMIntEQ)) {
-    guard->other_lanes |= reads_register(index, "laneid");
-  } else if (!guard->exact) {
-    guard->one_lane = true;
-    guard->lane = (unsigned)constant % 32;
-    guard->exact =
-        reads_register(index, "laneid") ||
-        (reads_register(index, "tid.x") && rows_start_warps(search->arena, function_of(index)));
+  LanePicker picker = PICKED_BY_INDEX;
+  if (reads_register(index, "tid.x"))
+    picker = rows_start_warps(search->arena, function_of(index)) ? PICKED_BY_LANE : PICKED_BY_TID;
+  else if (reads_register(index, "laneid"))
+    picker = PICKED_BY_LANE;
+  if (picker > search->guard.picker) {
+    search->guard.picker = picker;
+    search->guard.lane = (unsigned)constant % 32;
   }
 }
 

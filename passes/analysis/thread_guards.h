@@ -5,13 +5,18 @@
 #include "analysis/dominators.h"
 #include "analysis/provenance.h"
 
-// A guess that says where a rewrite pays. Only `exact` is a proof.
+// What picks one lane.
+typedef enum {
+  PICKED_BY_NOTHING,
+  PICKED_BY_INDEX, // something that follows the lane: a guess, not a proof
+  PICKED_BY_TID,   // threadIdx.x, which is the lane in blocks whose rows start warps
+  PICKED_BY_LANE,  // %laneid, or threadIdx.x in a kernel that requires such blocks
+} LanePicker;
+
 typedef struct {
-  bool elected;     // by elect.sync
-  bool one_lane;    // by comparing the thread's index with a constant
-  bool other_lanes; // by the failure of such a comparison of %laneid
-  unsigned lane;    // the one that passes, in a block of one dimension
-  bool exact;       // no other lane passes, whatever the shape of the block
+  bool elected; // by elect.sync
+  LanePicker picker;
+  unsigned lane;
 } ThreadGuard;
 
 ThreadGuard find_thread_guard(Provenance *provenance, Dominators *dominators,

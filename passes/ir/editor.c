@@ -36,6 +36,12 @@ void replace_instruction(Editor *editor, LLVMValueRef instruction, LLVMValueRef 
   PUSH(editor->arena, editor->retired, instruction);
 }
 
+void replace_operand(LLVMValueRef user, LLVMValueRef old, LLVMValueRef replacement) {
+  for (unsigned i = 0; i < operand_count(user); i++)
+    if (LLVMGetOperand(user, i) == old)
+      LLVMSetOperand(user, i, replacement);
+}
+
 void erase_retired(Editor *editor) {
   for (size_t i = 0; i < editor->retired.count; i++) {
     LLVMValueRef callee = direct_callee(editor->retired.items[i]);

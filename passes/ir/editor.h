@@ -24,6 +24,7 @@ void build_after(Editor *editor, LLVMValueRef value);
 
 // `replacement` may be null for an instruction without uses.
 void replace_instruction(Editor *editor, LLVMValueRef instruction, LLVMValueRef replacement);
+void replace_operand(LLVMValueRef user, LLVMValueRef old, LLVMValueRef replacement);
 void erase_retired(Editor *editor);
 
 LLVMTypeRef integer_type(const Editor *editor, unsigned bits);

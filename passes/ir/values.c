@@ -22,6 +22,12 @@ LLVMValueRef function_of(LLVMValueRef value) {
                                 : LLVMGetBasicBlockParent(LLVMGetInstructionParent(value));
 }
 
+Values users_of(Arena *arena, LLVMValueRef value) {
+  Values users = {0};
+  FOR_EACH_USE(use, value) { PUSH(arena, users, LLVMGetUser(use)); }
+  return users;
+}
+
 unsigned parameter_number(LLVMValueRef argument) {
   unsigned number = 0;
   while ((argument = LLVMGetPreviousParam(argument)))
@@ -115,6 +121,10 @@ const char *asm_text(LLVMValueRef assembly) {
   return LLVMGetInlineAsmAsmString(assembly, &length);
 }
 
+const char *call_text(LLVMValueRef instruction) {
+  return called_asm(instruction) ? asm_text(called_asm(instruction)) : callee_name(instruction);
+}
+
 bool reads_register(LLVMValueRef value, const char *name) {
   static const char prefix[] = "llvm.nvvm.read.ptx.sreg.";
   return has_prefix(callee_name(value), prefix) &&
@@ -162,4 +172,25 @@ LLVMValueRef implied_part(LLVMValueRef condition, bool value, unsigned index) {
       constant_integer(LLVMGetOperand(condition, 1 + value), &shortcut) && (shortcut != 0) != value)
     return LLVMGetOperand(condition, index ? 2 - value : 0);
   return NULL;
+}
+
+bool compare_integers(LLVMIntPredicate predicate, int32_t a, int32_t b) {
+  bool less = predicate >= LLVMIntSGT ? a < b : (uint32_t)a < (uint32_t)b;
+  switch (predicate) {
+  case LLVMIntEQ:
+    return a == b;
+  case LLVMIntNE:
+    return a != b;
+  case LLVMIntULT:
+  case LLVMIntSLT:
+    return less;
+  case LLVMIntUGE:
+  case LLVMIntSGE:
+    return !less;
+  case LLVMIntULE:
+  case LLVMIntSLE:
+    return less || a == b;
+  default:
+    return !less && a != b;
+  }
 }

@@ -26,6 +26,8 @@ LLVMValueRef next_instruction(LLVMValueRef instruction);
 // The function that holds an instruction or an argument.
 LLVMValueRef function_of(LLVMValueRef value);
 
+// A copy of the list, which stays valid while uses change.
+Values users_of(Arena *arena, LLVMValueRef value);
 unsigned parameter_number(LLVMValueRef argument);
 
 const char *name_of(LLVMValueRef value);
@@ -58,6 +60,8 @@ const char *callee_name(LLVMValueRef instruction);
 // The inline assembly that an instruction calls, or null.
 LLVMValueRef called_asm(LLVMValueRef instruction);
 const char *asm_text(LLVMValueRef assembly);
+// The template of a call to inline assembly, or else the callee's name.
+const char *call_text(LLVMValueRef instruction);
 // Whether the value is the intrinsic for a PTX special register such as "tid.x".
 bool reads_register(LLVMValueRef value, const char *name);
 // Whether it seems to be %laneid, which CUDA code can read only in inline PTX.
@@ -65,6 +69,7 @@ bool reads_lane(LLVMValueRef value);
 // Whether `use` is the callee of a direct call.
 bool is_direct_call(LLVMUseRef use);
 
+bool compare_integers(LLVMIntPredicate predicate, int32_t a, int32_t b);
 // Part 0 or 1 of a condition, if that part must equal `value` whenever the whole does; else null.
 LLVMValueRef implied_part(LLVMValueRef condition, bool value, unsigned index);
 

@@ -10,9 +10,9 @@
 
 static bool uses_tensor_cores(LLVMValueRef function) {
   FOR_EACH_INSTRUCTION(instruction, function) {
-    const char *name = callee_name(instruction);
-    if (has_prefix(name, "llvm.nvvm.wmma.") || has_prefix(name, "llvm.nvvm.mma.") ||
-        (called_asm(instruction) && strstr(asm_text(called_asm(instruction)), "mma.sync")))
+    const char *text = call_text(instruction);
+    if (has_prefix(text, "llvm.nvvm.wmma.") || has_prefix(text, "llvm.nvvm.mma.") ||
+        strstr(text, "mma.sync"))
       return true;
   }
   return false;
@@ -48,9 +48,7 @@ static bool hide(Editor *editor, LLVMValueRef counter, LLVMValueRef partner) {
       build_asm(editor, ASM_PURE, LLVMTypeOf(counter), wide ? "mov.b64 $0, $1;" : "mov.b32 $0, $1;",
                 wide ? "=l,l" : "=r,r", &counter, 1);
   for (size_t i = 0; i < users.count; i++)
-    for (unsigned operand = 0; operand < operand_count(users.items[i]); operand++)
-      if (LLVMGetOperand(users.items[i], operand) == counter)
-        LLVMSetOperand(users.items[i], operand, hidden);
+    replace_operand(users.items[i], counter, hidden);
   return true;
 }
 

@@ -58,8 +58,7 @@ static void pin_uses(Run *run, Dominators *dominators, LLVMValueRef tested, Spac
   PUSH(run->arena, pointers, tested);
   while (pointers.count) {
     LLVMValueRef pointer = POP(pointers);
-    Values users = {0};
-    FOR_EACH_USE(use, pointer) { PUSH(run->arena, users, LLVMGetUser(use)); }
+    Values users = users_of(run->arena, pointer);
     while (users.count) {
       LLVMValueRef user = POP(users);
       bool guarded = user == region || dominates(dominators, region, user);

@@ -62,6 +62,16 @@ static void pin_sources(Rewriter *rewriter, LLVMValueRef pointer) {
   }
 }
 
+// The shared pointer that a constant operand stands for, in its simplest form, or null.
+static LLVMValueRef shared_constant(Rewriter *rewriter, LLVMValueRef user, unsigned operand) {
+  Fact fact = operand_fact(rewriter->provenance, user, operand);
+  if (!LLVMIsConstant(LLVMGetOperand(user, operand)) || fact.kind != FACT_ADDRESS ||
+      fact.space != SPACE_SHARED || !fact.object || !is_exact(fact.offset))
+    return NULL;
+  LLVMValueRef offset = int32(rewriter->editor, (int64_t)fact.offset.value);
+  return LLVMConstGEP2(integer_type(rewriter->editor, 8), fact.object->value, &offset, 1);
+}
+
 // The operand of an address, which may be an integer, as a pointer into its proven space.
 static LLVMValueRef native_operand(Rewriter *rewriter, LLVMValueRef user, unsigned operand,
                                    Space space) {
@@ -71,6 +81,9 @@ static LLVMValueRef native_operand(Rewriter *rewriter, LLVMValueRef user, unsign
     value = LLVMGetOperand(value, 0);
   pin_sources(rewriter, value);
   build_before(editor, user);
+  LLVMValueRef constant = shared_constant(rewriter, user, operand);
+  if (constant)
+    return constant;
   if (!is_pointer(LLVMTypeOf(value)))
     value =
         LLVMBuildIntToPtr(editor->builder, value, LLVMPointerTypeInContext(editor->context, 0), "");
@@ -261,15 +274,12 @@ static void shorten_round_trips(Rewriter *rewriter, LLVMValueRef instruction) {
     pin_sources(rewriter, LLVMGetOperand(instruction, 0));
   for (unsigned i = 0; i < operand_count(instruction); i++) {
     LLVMValueRef constant = LLVMGetOperand(instruction, i);
-    if (!casts_spaces(constant))
+    bool offset = casts_spaces(constant) &&
+                  operand_fact(rewriter->provenance, instruction, i).native &&
+                  (integer_width(LLVMTypeOf(constant)) || address_space(constant) == SPACE_SHARED);
+    LLVMValueRef direct = offset ? shared_constant(rewriter, instruction, i) : NULL;
+    if (!direct)
       continue;
-    Fact fact = operand_fact(rewriter->provenance, instruction, i);
-    if (fact.kind != FACT_ADDRESS || !fact.native || fact.space != SPACE_SHARED || !fact.object ||
-        !is_exact(fact.offset) ||
-        (!integer_width(LLVMTypeOf(constant)) && address_space(constant) != SPACE_SHARED))
-      continue;
-    LLVMValueRef offset = int32(editor, (int64_t)fact.offset.value);
-    LLVMValueRef direct = LLVMConstGEP2(integer_type(editor, 8), fact.object->value, &offset, 1);
     LLVMSetOperand(instruction, i, LLVMConstPointerCast(direct, LLVMTypeOf(constant)));
     mark_edited(editor, function_of(instruction));
   }

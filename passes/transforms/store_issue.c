@@ -24,26 +24,18 @@ typedef struct {
 } Elections;
 
 static bool is_group_operation(LLVMValueRef instruction) {
-  const char *text =
-      called_asm(instruction) ? asm_text(called_asm(instruction)) : callee_name(instruction);
+  const char *text = call_text(instruction);
   return strstr(text, "cp.async.bulk.commit") || strstr(text, "cp.async.bulk.wait");
-}
-
-static bool has_family(const Provenance *provenance, LLVMValueRef instruction, Family family) {
-  const Operation *operation = find_node(provenance, instruction)->operation;
-  return operation && operation->addresses.count && operation->addresses.items[0].family == family;
 }
 
 static bool is_store_side(const Provenance *provenance, LLVMValueRef instruction) {
   const Operation *operation = find_node(provenance, instruction)->operation;
-  return (has_family(provenance, instruction, FAMILY_TMA_STORE) ||
-          is_group_operation(instruction)) &&
+  return (has_family(operation, FAMILY_TMA_STORE) || is_group_operation(instruction)) &&
          !(called_asm(instruction) && operation->assembly->ptx.instructions != 1);
 }
 
 static bool is_barrier(LLVMValueRef instruction) {
-  const char *text =
-      called_asm(instruction) ? asm_text(called_asm(instruction)) : callee_name(instruction);
+  const char *text = call_text(instruction);
   return (strstr(text, "bar.") || strstr(text, "barrier.") || strstr(text, "barrier0")) &&
          !strstr(text, "mbarrier") && !strstr(text, "membar") && !strstr(text, "arrive");
 }
@@ -136,7 +128,8 @@ static void choose_lowest_lane(Run *run, LLVMValueRef election) {
 
 static void survey(Run *run, Dominators *dominators, LLVMValueRef instruction, Elections *found) {
   Provenance *provenance = facts(run);
-  bool stores = has_family(provenance, instruction, FAMILY_TMA_STORE);
+  const Operation *operation = find_node(provenance, instruction)->operation;
+  bool stores = has_family(operation, FAMILY_TMA_STORE);
   if (is_election(provenance, instruction)) {
     PUSH(run->arena, found->elections, instruction);
     if (!member_mask(provenance, instruction))
@@ -146,8 +139,7 @@ static void survey(Run *run, Dominators *dominators, LLVMValueRef instruction, E
     if (stores && !found->elected_store)
       found->elected_store = instruction;
   }
-  bool others = has_family(provenance, instruction, FAMILY_TMA_LOAD) ||
-                has_family(provenance, instruction, FAMILY_TMA_REDUCE);
+  bool others = has_family(operation, FAMILY_TMA_LOAD) || has_family(operation, FAMILY_TMA_REDUCE);
   if ((!stores && !others) || !(is_election(provenance, instruction) ||
                                 find_thread_guard(provenance, dominators, instruction).elected))
     return;
@@ -191,8 +183,7 @@ bool streamline_stores(Run *run) {
   VECTOR(Elections *) all = {0};
   FOR_EACH_OPERATION(operation, provenance) {
     const Component *component = enclosing(&provenance->graph, operation->instruction)->component;
-    if (!has_family(provenance, operation->instruction, FAMILY_TMA_STORE) ||
-        map_get(&by_component, component))
+    if (!has_family(operation, FAMILY_TMA_STORE) || map_get(&by_component, component))
       continue;
     PUSH(run->arena, all, NEW(run->arena, Elections, 1));
     map_put(run->arena, &by_component, component, all.items[all.count - 1]);

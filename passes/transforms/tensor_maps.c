@@ -4,28 +4,31 @@
 #include "ir/attributes.h"
 #include "transforms/transforms.h"
 
-// LLVM's back end crashes on a comparison of a pointer into a grid constant, but not of an integer.
-static void compare_as_integers(Editor *editor, LLVMValueRef parameter) {
-  Values pointers = {0}, comparisons = {0};
-  Map seen = {0};
+static bool back_end_knows(LLVMValueRef user) {
+  return LLVMIsALoadInst(user) || LLVMIsAStoreInst(user) || LLVMIsACallInst(user) ||
+         LLVMIsAPtrToIntInst(user) || LLVMIsAAddrSpaceCastInst(user) || LLVMIsAPHINode(user) ||
+         LLVMIsASelectInst(user);
+}
+
+// The back end aborts on any other use of a pointer into a grid constant, such as a comparison.
+// It does not follow the pointer through an integer.
+static void shield_other_uses(Editor *editor, LLVMValueRef parameter) {
+  Values pointers = {0};
   PUSH(editor->arena, pointers, parameter);
   while (pointers.count) {
-    FOR_EACH_USE(use, POP(pointers)) {
-      LLVMValueRef user = LLVMGetUser(use);
-      if (LLVMIsAGetElementPtrInst(user) && map_add(editor->arena, &seen, user))
+    LLVMValueRef pointer = POP(pointers);
+    for (Values users = users_of(editor->arena, pointer); users.count;) {
+      LLVMValueRef user = POP(users);
+      if (LLVMIsAGetElementPtrInst(user) && is_pointer(LLVMTypeOf(user)) && user != pointer) {
         PUSH(editor->arena, pointers, user);
-      else if (LLVMIsAICmpInst(user) && is_pointer(LLVMTypeOf(LLVMGetOperand(user, 0))) &&
-               map_add(editor->arena, &seen, user))
-        PUSH(editor->arena, comparisons, user);
+      } else if (!back_end_knows(user)) {
+        build_before(editor, user);
+        LLVMValueRef number =
+            LLVMBuildPtrToInt(editor->builder, pointer, integer_type(editor, 64), "");
+        replace_operand(user, pointer,
+                        LLVMBuildIntToPtr(editor->builder, number, LLVMTypeOf(pointer), ""));
+      }
     }
-  }
-  while (comparisons.count) {
-    LLVMValueRef comparison = POP(comparisons);
-    build_before(editor, comparison);
-    for (unsigned i = 0; i < 2; i++)
-      LLVMSetOperand(comparison, i,
-                     LLVMBuildPtrToInt(editor->builder, LLVMGetOperand(comparison, i),
-                                       integer_type(editor, 64), ""));
   }
 }
 
@@ -37,8 +40,10 @@ static void warn(Run *run, LLVMValueRef use, const char *place) {
 static void keep_parameter(Run *run, const Object *object, LLVMValueRef use) {
   LLVMValueRef kernel = function_of(object->value);
   unsigned number = parameter_number(object->value);
-  if (is_grid_constant(&facts(run)->graph.annotations, kernel, number))
+  if (is_grid_constant(&facts(run)->graph.annotations, kernel, number)) {
+    shield_other_uses(run->editor, object->value);
     return;
+  }
   if (may_be_written(object) && !get_attribute(kernel, PARAMETER(number), "readonly")) {
 
     warn(run, use,
@@ -52,7 +57,8 @@ static void keep_parameter(Run *run, const Object *object, LLVMValueRef use) {
   remark(run, PTXNativeRemarkRewritten, use,
          "tensor map stays in param space: parameter %u is never written", number + 1);
   mark_grid_constant(run->editor, kernel, number);
-  compare_as_integers(run->editor, object->value);
+
+  shield_other_uses(run->editor, object->value);
   mark_edited(run->editor, kernel);
 }
 

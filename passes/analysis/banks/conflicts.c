@@ -80,14 +80,16 @@ Cost traffic_cost(const Traffic *traffic, Swizzle swizzle) {
   return cost_of(traffic, swizzle, SIZE_MAX);
 }
 
-// Fewer terms are fewer instructions, and a shorter period leaves more of an address outside.
-static unsigned complexity(Swizzle swizzle) {
-  return swizzle_period(swizzle) * (swizzle.terms[1].mask ? 4 : 1);
+// A longer period leaves more of each address inside the swizzle, and so more addresses to keep in
+// registers. A second term is two more instructions.
+static double overhead(Swizzle swizzle) {
+  return 1 + 0.08 * __builtin_ctz(swizzle_period(swizzle) / LINE_BYTES) +
+         (swizzle.terms[1].mask ? 0.01 : 0);
 }
 
 static void consider(const Traffic *traffic, Swizzle candidate, Swizzle *best, double *least) {
-  double cost = cost_of(traffic, candidate, MAX_SEARCHED_PHASES).passes;
-  if (cost < *least || (cost == *least && complexity(candidate) < complexity(*best))) {
+  double cost = cost_of(traffic, candidate, MAX_SEARCHED_PHASES).passes * overhead(candidate);
+  if (cost < *least) {
     *best = candidate;
     *least = cost;
   }

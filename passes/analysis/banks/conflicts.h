@@ -36,7 +36,7 @@ typedef struct {
 } Cost;
 
 Cost traffic_cost(const Traffic *traffic, Swizzle swizzle);
-// The cheapest, and among those the simplest.
+// The cheapest, with a surcharge for its arithmetic and registers.
 Swizzle best_swizzle(const Traffic *traffic);
 
 #endif

@@ -14,27 +14,6 @@ static Lanes constant_lanes(int64_t value) {
   return lanes;
 }
 
-static uint32_t compare(LLVMIntPredicate predicate, int32_t a, int32_t b) {
-  bool less = predicate >= LLVMIntSGT ? a < b : (uint32_t)a < (uint32_t)b;
-  switch (predicate) {
-  case LLVMIntEQ:
-    return a == b;
-  case LLVMIntNE:
-    return a != b;
-  case LLVMIntULT:
-  case LLVMIntSLT:
-    return less;
-  case LLVMIntUGE:
-  case LLVMIntSGE:
-    return !less;
-  case LLVMIntULE:
-  case LLVMIntSLE:
-    return less || a == b;
-  default:
-    return !less && a != b;
-  }
-}
-
 static uint32_t apply(LLVMOpcode opcode, uint32_t a, uint32_t b) {
   switch (opcode) {
   case LLVMAdd:
@@ -73,7 +52,7 @@ static Lanes combine(LLVMOpcode opcode, LLVMIntPredicate predicate, const Lanes 
                   .unpredictable = a->unpredictable || b->unpredictable || (scaled && !adds)};
   for (int lane = 0; lane < WARP_SIZE; lane++) {
     int32_t x = a->values[lane], y = b->values[lane];
-    result.values[lane] = (int32_t)(opcode == LLVMICmp ? compare(predicate, x, y)
+    result.values[lane] = (int32_t)(opcode == LLVMICmp ? compare_integers(predicate, x, y)
                                                        : apply(opcode, (uint32_t)x, (uint32_t)y));
     result.varies |= result.unpredictable || result.values[lane] != result.values[0];
   }

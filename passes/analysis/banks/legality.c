@@ -66,8 +66,7 @@ static Obstacle access_obstacle(const Access *access) {
   return because(NULL);
 }
 
-Obstacle remapping_obstacle(Arena *arena, const Provenance *provenance, const Launch *launch,
-                            const Tile *tile) {
+Obstacle remapping_obstacle(const Provenance *provenance, const Launch *launch, const Tile *tile) {
   const Object *object = tile->object;
   if (object->escaped)
     return because_of("its address escapes through", object->escape);
@@ -87,8 +86,6 @@ Obstacle remapping_obstacle(Arena *arena, const Provenance *provenance, const La
     return because("it is named by module-level PTX");
   if ((uint64_t)1 << object->alignment_bits < CHUNK_BYTES)
     return because("it cannot be aligned to 16 bytes");
-  if (object->size % LINE_BYTES)
-    return because(arena_format(arena, "its size is not a multiple of %d bytes", LINE_BYTES));
   return because(NULL);
 }
 

@@ -11,8 +11,7 @@ typedef struct {
 } Obstacle;
 
 // Why not every access to a variable is known and can be remapped.
-Obstacle remapping_obstacle(Arena *arena, const Provenance *provenance, const Launch *launch,
-                            const Tile *tile);
+Obstacle remapping_obstacle(const Provenance *provenance, const Launch *launch, const Tile *tile);
 // Why the WMMA operations of a launch cannot all become mma.sync.
 Obstacle lowering_obstacle(Arena *arena, LanePredictor *predictor, const Launch *launch);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 // A loop is taken to make this many trips.
-enum { TRIPS = 8, MAX_WEIGHED_DEPTH = 6 };
+enum { TRIPS = 64, MAX_WEIGHED_DEPTH = 4 };
 
 static bool is_matrix_access(const Address *address) {
   return (address->family == FAMILY_WMMA || address->family == FAMILY_MATRIX) &&
@@ -106,7 +106,7 @@ static unsigned addressing_lanes(const Access *access) {
   LLVMValueRef call = access->operation->instruction;
   if (access->address->family != FAMILY_MATRIX)
     return WARP_SIZE;
-  const char *text = access->address->ptx ? asm_text(called_asm(call)) : callee_name(call);
+  const char *text = call_text(call);
   return strstr(text, ".x1") ? 8 : strstr(text, ".x2") ? 16 : WARP_SIZE;
 }
 

@@ -102,9 +102,8 @@ static void plan_launch(Planner *planner, const Launch *launch) {
     passes += choice.before.passes;
     if (choice.before.ways == 1 || !choice.tile->matrix_access)
       continue;
-    Obstacle obstacle = choice.saved > 0
-                            ? remapping_obstacle(run->arena, facts(run), launch, choice.tile)
-                            : no_gain;
+    Obstacle obstacle =
+        choice.saved > 0 ? remapping_obstacle(facts(run), launch, choice.tile) : no_gain;
     if (!obstacle.reason && choice.has_wmma) {
       lowering =
           lowering_checked ? lowering : lowering_obstacle(run->arena, &planner->predictor, launch);

@@ -132,36 +132,34 @@ static void add_address(Sum *sum, LLVMValueRef value) {
   }
 }
 
-// A launch may ask for a size that ends inside a line, whose chunks must not move past that end.
-// Such a launch runs without the swizzle.
-static LLVMValueRef dynamic_enable(Remapper *remapper, LLVMValueRef function) {
-  Editor *editor = remapper->editor;
-  if (!map_get(&remapper->enables, function)) {
-    build_before(editor, first_instruction(function));
-    LLVMTypeRef type = integer_type(editor, 32);
-    LLVMValueRef size =
-        build_asm(editor, ASM_PURE, type, "mov.u32 $0, %dynamic_smem_size;", "=r", NULL, 0);
-    LLVMValueRef whole =
-        LLVMBuildIsNull(editor->builder,
-                        LLVMBuildAnd(editor->builder, size, int32(editor, LINE_BYTES - 1), ""), "");
-    map_put(editor->arena, &remapper->enables, function,
-            LLVMBuildSExt(editor->builder, whole, type, ""));
-  }
-  return map_get(&remapper->enables, function);
-}
-
-static LLVMValueRef apply_swizzle(Editor *editor, const Swizzle *swizzle, LLVMValueRef offset,
-                                  LLVMValueRef enable) {
-  LLVMValueRef moved = offset;
+// What the swizzle would flip in an offset.
+static LLVMValueRef build_flips(Editor *editor, const Swizzle *swizzle, LLVMValueRef offset) {
+  LLVMValueRef flips = NULL;
   for (int i = 0; i < SWIZZLE_TERMS && swizzle->terms[i].mask; i++) {
-    LLVMValueRef mask =
-        LLVMBuildAnd(editor->builder, enable, int32(editor, swizzle->terms[i].mask), "");
     LLVMValueRef shifted =
         LLVMBuildLShr(editor->builder, offset, int32(editor, swizzle->terms[i].shift), "");
-    moved =
-        LLVMBuildXor(editor->builder, moved, LLVMBuildAnd(editor->builder, shifted, mask, ""), "");
+    LLVMValueRef term =
+        LLVMBuildAnd(editor->builder, shifted, int32(editor, swizzle->terms[i].mask), "");
+    flips = flips ? LLVMBuildXor(editor->builder, flips, term, "") : term;
   }
-  return moved;
+  return flips;
+}
+
+// A variable may end inside a line, whose chunks must not move past that end. Flipping every
+// offset by that line's own flips as well leaves it in place, and changes no conflict.
+static LLVMValueRef last_line_flips(Remapper *remapper, const Object *object,
+                                    const Swizzle *swizzle, LLVMValueRef function) {
+  Editor *editor = remapper->editor;
+  if (!object->dynamic)
+    return build_flips(editor, swizzle,
+                       int32(editor, object->size % LINE_BYTES ? (int64_t)object->size : 0));
+  if (!map_get(&remapper->dynamic_flips, function)) {
+    build_before(editor, first_instruction(function));
+    LLVMValueRef size = build_asm(editor, ASM_PURE, integer_type(editor, 32),
+                                  "mov.u32 $0, %dynamic_smem_size;", "=r", NULL, 0);
+    map_put(editor->arena, &remapper->dynamic_flips, function, build_flips(editor, swizzle, size));
+  }
+  return map_get(&remapper->dynamic_flips, function);
 }
 
 LLVMValueRef build_swizzled(Remapper *remapper, const Access *access, LLVMValueRef varying,
@@ -170,8 +168,7 @@ LLVMValueRef build_swizzled(Remapper *remapper, const Access *access, LLVMValueR
   LLVMValueRef instruction = access->operation->instruction;
   const Object *object = access->address->fact.object;
   const Swizzle *swizzle = map_get(&remapper->swizzles, object);
-  LLVMValueRef enable =
-      object->dynamic ? dynamic_enable(remapper, function_of(instruction)) : int32(editor, -1);
+  LLVMValueRef last_flips = last_line_flips(remapper, object, swizzle, function_of(instruction));
   build_before(editor, instruction);
   Sum sum = {.remapper = remapper,
              .builder = editor->builder,
@@ -189,8 +186,10 @@ LLVMValueRef build_swizzled(Remapper *remapper, const Access *access, LLVMValueR
 
   // Bytes that cannot carry into the next chunk stay outside too, so that neighbours still merge.
   uint32_t within = sum.constant % sum.period - sum.constant % sum.inside_alignment;
+  LLVMValueRef offset = plus(&sum, sum.inside, int32(editor, within));
   LLVMValueRef moved =
-      apply_swizzle(editor, swizzle, plus(&sum, sum.inside, int32(editor, within)), enable);
+      LLVMBuildXor(editor->builder, offset, build_flips(editor, swizzle, offset), "");
+  moved = LLVMBuildXor(editor->builder, moved, last_flips, "");
   LLVMValueRef pointer = build_byte_offset(editor, sum.base, plus(&sum, moved, sum.outside));
   return build_byte_offset(editor, pointer, int32(editor, sum.constant - within));
 }

@@ -8,8 +8,8 @@
 typedef struct {
   Editor *editor;
   Provenance *provenance;
-  Map swizzles; // of objects
-  Map enables;  // of functions: all ones if the launch's dynamic size allows the swizzle, else 0
+  Map swizzles;      // of objects
+  Map dynamic_flips; // of functions
 } Remapper;
 
 // The swizzled address `varying + constant` bytes on from an access's own, as a shared pointer.
