@@ -9,7 +9,7 @@ SERIES = [
     ("nvcc", "nvcc", "#e0a030"),
     ("plugin", "clang + ptx-native", "#1f6fd0"),
 ]
-PANEL_WIDTH, LABEL_WIDTH, BARS_WIDTH, TOP, ROW_HEIGHT, BAR_HEIGHT = 480, 215, 225, 78, 29, 7
+PANEL_WIDTH, LABEL_WIDTH, BARS_WIDTH, TOP, ROW_HEIGHT, BAR_HEIGHT = 490, 230, 225, 78, 29, 7
 
 
 def text(x: float, y: float, content: str, style: str = "") -> str:

@@ -27,7 +27,7 @@ class Record:
 
     def failure(self) -> str | None:
         if self.fault:
-            expected = self.stock_faults and self.column in ("stock", "nvcc")
+            expected = self.stock_faults and self.column not in PLUGIN_COLUMNS
             return None if expected else self.fault
         if not self.correct:
             return f"differs from the reference by {self.error}"
@@ -51,6 +51,10 @@ class Results:
         for record in self.records:
             if record.kernel.startswith(prefix):
                 rows.setdefault((record.kernel, record.setting), {})[record.column] = record
+        # A kernel that has faulted is not launched again at its other settings.
+        faults = [record for record in self.records if record.fault]
+        for (kernel, _), row in rows.items():
+            row.update({fault.column: fault for fault in faults if fault.kernel == kernel})
         return rows
 
     def save(self, path: Path) -> None:
