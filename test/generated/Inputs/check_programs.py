@@ -19,6 +19,11 @@ import generator
 
 HOST = Path(__file__).with_name("host.ll")
 BATCH = 100
+FLAVOURS = ["as written", "debug information", "optimised", "short pointers"]
+PREPARATIONS = {
+    "debug information": "debugify",
+    "optimised": "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,gvn,memcpyopt",
+}
 STEPS = ["spaces", "copies", "tensormap", "banks", "unroll"]
 
 
@@ -34,9 +39,12 @@ def run(what, *command, text=""):
     return done.stdout
 
 
+def flavour(seed):
+    return FLAVOURS[seed // BATCH % len(FLAVOURS)]
+
+
 def target_flags(seed):
-    """Every fourth batch has 32-bit pointers to shared, constant and local memory."""
-    short = ["-nvptx-short-ptr"] * (seed // BATCH % 4 == 3)
+    short = ["-nvptx-short-ptr", "-target-abi=shortptr"] * (flavour(seed) == "short pointers")
     return ["-mtriple=nvptx64-nvidia-cuda", *short]
 
 
@@ -46,7 +54,9 @@ def data_layout(*flags):
 
 
 def generate(seeds):
-    return generator.module(seeds, data_layout(*target_flags(seeds[0])))
+    text = generator.module(seeds, data_layout(*target_flags(seeds[0])))
+    passes = PREPARATIONS.get(flavour(seeds[0]))
+    return run("opt fails", "opt", "-S", f"-passes={passes}", text=text) if passes else text
 
 
 def compile_module(text, flags):
@@ -100,7 +110,7 @@ def check(options, seeds):
     if len(seeds) == 1:
         excused = re.search("(llc|opt) fails\n", failure) and not stock_llvm_compiles(seeds)
         return (Counter(beyond_llc=1), []) if excused else (Counter(), [failure])
-    named = {int(seed) for seed in re.findall(r"\bp(\d+)\.", failure)}
+    named = {int(seed) for seed in re.findall(r"\bp(\d+)[._]", failure)}
     suspects = [seed for seed in seeds if seed in named][:1] or seeds[: len(seeds) // 2]
     counts, failures = check(options, suspects)
     if not failures:

@@ -117,7 +117,9 @@ def use(b, p):
     uses = [load] * 4 + [observe_space]
     if b.chance(0.3):
         uses += (
-            [observe_address] + [pass_by_value] * (p.align >= 4) + [inline_load] * (p.align >= 8)
+            [observe_address]
+            + [pass_by_value] * (p.align >= 4 and b.program.calls_by_value)
+            + [inline_load] * (p.align >= 8)
         )
     if CONSTANT not in p.spaces:
         uses += [store, store, fill, copy, copy]

@@ -61,7 +61,7 @@ def tensor_map(b):
         perhaps_write(b, copies)
         copies.append(copy_map(b, map_slot(b), hidden(b, copies[-1], copies[0])))
     perhaps_write(b, copies)
-    if b.chance(0.3):
+    if b.chance(0.3) and b.program.calls_by_value:
         passed = f"ptr byval([{MAP_SIZE} x i8]) align 64"
         write = b.pick("", "", "store i8 1, ptr %a")
         callee = b.program.leaf("void", passed, write, PREFETCH.format("%a"), "ret void")

@@ -21,6 +21,7 @@ declare void @remember(ptr)
 declare void @overwrite_remembered(ptr)
 declare ptr @call_back(ptr, ptr, ptr, i32, i32)
 attributes #0 = { "target-cpu"="sm_90" "target-features"="+ptx80" }
+attributes #1 = { noinline optnone "target-cpu"="sm_90" "target-features"="+ptx80" }
 """
 
 
@@ -29,7 +30,9 @@ def host_buffer(name, buffer, align):
 
 
 class Program:
-    def __init__(self, seed):
+    def __init__(self, seed, short_pointers):
+        # With short pointers, llc fails on a device function's by-value parameter.
+        self.calls_by_value = not short_pointers
         self.random = random.Random(seed)
         self.prefix = f"p{seed}"
         self.numbers = itertools.count()
@@ -48,6 +51,8 @@ class Program:
         self.variables.append(dynamic)
         for _ in range(self.random.choice((1, 1, 1, 2))):
             self.kernel()
+        if self.random.random() < 0.1:
+            self.definitions = [text.replace(" #0 {", " #1 {") for text in self.definitions]
 
     def local_name(self):
         return f"%v{next(self.numbers)}"
@@ -140,5 +145,5 @@ class Program:
 def module(seeds, layout):
     """The programs share only the declarations; every other name starts with p<seed>."""
     header = [f'target datalayout = "{layout}"', 'target triple = "nvptx64-nvidia-cuda"']
-    programs = (text for seed in seeds for text in Program(seed).definitions)
+    programs = (text for seed in seeds for text in Program(seed, "p3:32" in layout).definitions)
     return "\n".join([*header, DECLARATIONS, *programs, ""])

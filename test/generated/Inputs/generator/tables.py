@@ -92,7 +92,7 @@ def read(b, table):
     if style == "callee":
         callee = b.program.leaf("ptr", "ptr", "%r = load ptr, ptr %b", "ret ptr %r")
         return b.value(f"call ptr {callee}(ptr null, ptr {any_slot(b, table)})")
-    if style == "by value":
+    if style == "by value" and b.program.calls_by_value:
         passed = f"ptr byval([{ENTRIES} x ptr]) align 8"
         # The callee changes only its own copy.
         callee = b.program.leaf(
