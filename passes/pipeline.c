@@ -9,7 +9,13 @@ typedef struct {
   const char *step;
   unsigned disabled_by; // all of these options together; 0 if it always runs
   int changes;
+  unsigned needs; // one of these families, if any; skipping a stage saves an analysis
 } Stage;
+
+enum {
+  TMA = 1 << FAMILY_TMA_LOAD | 1 << FAMILY_TMA_STORE,
+  MATRICES = 1 << FAMILY_WMMA | 1 << FAMILY_MATRIX,
+};
 
 // Cloning folds the casts that guards leave, and those casts give calls more to specialise on.
 static bool spread_spaces(Run *run) {
@@ -23,20 +29,20 @@ static bool spread_spaces(Run *run) {
 }
 
 static const Stage STAGES[] = {
-    {mark_effects, "pipeline", 0, PTXNativeChangedAttributes},
-    {unroll_stack_loops, "unroll", OPTION_NO_UNROLL, PTXNativeChangedUnroll},
-    {spread_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
-    {forward_tensor_map_copies, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
-    {keep_tensor_maps_in_place, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
-    {prefetch_tensor_maps, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap},
-    {align_objects, "copies", OPTION_NO_SPACES | OPTION_NO_COPIES, PTXNativeChangedCopies},
-    {rewrite_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
-    {rewrite_tma_destinations, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces},
-    {widen_copies, "copies", OPTION_NO_COPIES, PTXNativeChangedCopies},
-    {swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks},
-    {streamline_stores, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
-    {elect_load_issuers, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue},
-    {hide_loop_counters, "counters", OPTION_NO_COUNTERS, PTXNativeChangedCounters},
+    {mark_effects, "pipeline", 0, PTXNativeChangedAttributes, 0},
+    {unroll_stack_loops, "unroll", OPTION_NO_UNROLL, PTXNativeChangedUnroll, 0},
+    {spread_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, 0},
+    {forward_tensor_map_copies, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap, 0},
+    {keep_tensor_maps_in_place, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap, 0},
+    {prefetch_tensor_maps, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap, 0},
+    {align_objects, "copies", OPTION_NO_SPACES | OPTION_NO_COPIES, PTXNativeChangedCopies, 0},
+    {rewrite_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, 0},
+    {rewrite_tma_destinations, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, TMA},
+    {widen_copies, "copies", OPTION_NO_COPIES, PTXNativeChangedCopies, 0},
+    {swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks, MATRICES},
+    {streamline_stores, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue, TMA},
+    {elect_load_issuers, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue, TMA},
+    {hide_loop_counters, "counters", OPTION_NO_COUNTERS, PTXNativeChangedCounters, 0},
 };
 
 enum { PREPARING_STAGES = 1 };
@@ -60,7 +66,8 @@ static int run_stages(Run *run, size_t count) {
   for (const Stage *stage = STAGES; stage < STAGES + count; stage++) {
     run->step = stage->step;
     bool disabled = stage->disabled_by && (run->options & stage->disabled_by) == stage->disabled_by;
-    if (!disabled && stage->transform(run))
+    bool idle = stage->needs && run->families && !(run->families & stage->needs);
+    if (!disabled && !idle && stage->transform(run))
       changes |= stage->changes;
   }
   run->step = "pipeline";

@@ -3,6 +3,7 @@
 Provenance *facts(Run *run) {
   if (!run->provenance)
     run->provenance = analyse_provenance(run->editor->module);
+  run->families |= run->provenance->families;
   return run->provenance;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
   PTXNativeRemarkHandler handler;
   void *handler_context;
   Provenance *provenance;
+  unsigned families;          // one bit for each that any analysis so far has met
   size_t clone_limit, cloned; // in instructions
   unsigned clone_rounds;
 } Run;

@@ -44,8 +44,9 @@ static bool is_runtime_function(const char *name) {
   return has_prefix(name, "llvm.") || has_prefix(name, "__nv_");
 }
 
-static void find_unseen_calls(const CallGraph *graph, Function *function) {
+static void read_body(const CallGraph *graph, Function *function) {
   FOR_EACH_INSTRUCTION(instruction, function->value) {
+    function->size++;
     LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
     if ((opcode != LLVMCall && opcode != LLVMInvoke) || called_asm(instruction))
       continue;
@@ -87,7 +88,7 @@ CallGraph build_call_graph(Arena *arena, LLVMModuleRef module) {
   for (size_t i = 0; i < graph.functions.count; i++) {
     Function *function = graph.functions.items[i];
     function->component = root_of(function->component);
-    find_unseen_calls(&graph, function);
+    read_body(&graph, function);
     if (!function->kernel && !function->closed)
       expose(arena, function);
   }

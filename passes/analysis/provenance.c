@@ -200,8 +200,10 @@ static void add_function(Provenance *provenance, OperationReader *reader, Functi
   FOR_EACH_INSTRUCTION(instruction, value) {
     Node *node = add_node(provenance, instruction, LLVMTypeOf(instruction), function);
     node->operation = read_operation(reader, instruction);
-    if (node->operation)
+    if (node->operation) {
       PUSH(&provenance->arena, provenance->operations, node->operation);
+      FOR_EACH_ADDRESS(address, node->operation) { provenance->families |= 1U << address->family; }
+    }
     enqueue(provenance, node);
   }
 }
@@ -217,6 +219,10 @@ Provenance *analyse_provenance(LLVMModuleRef module) {
   provenance->graph = build_call_graph(arena, module);
 
   OperationReader reader = {.arena = arena, .layout = provenance->layout};
+  size_t values = 0;
+  for (size_t i = 0; i < provenance->graph.functions.count; i++)
+    values += provenance->graph.functions.items[i]->size;
+  map_reserve(arena, &provenance->nodes, values);
   seed_globals(provenance);
   for (size_t i = 0; i < provenance->graph.functions.count; i++)
     add_function(provenance, &reader, provenance->graph.functions.items[i]);

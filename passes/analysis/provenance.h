@@ -31,6 +31,7 @@ typedef struct {
   CallGraph graph;
   Objects objects;
   VECTOR(Operation *) operations; // in module order
+  unsigned families;              // one bit for each among them
 
   Shapes shapes;
   Map nodes, tables;

@@ -8,9 +8,9 @@
 // What picks one lane.
 typedef enum {
   PICKED_BY_NOTHING,
-  PICKED_BY_INDEX, // something that follows the lane: a guess, not a proof
-  PICKED_BY_TID,   // threadIdx.x, which is the lane in blocks whose rows start warps
-  PICKED_BY_LANE,  // %laneid, or threadIdx.x in a kernel that requires such blocks
+  PICKED_BY_INDEX,     // something that follows the lane: a guess, not a proof
+  PICKED_BY_FIXED_TID, // threadIdx.x, in a kernel whose required shape ties that to the lane
+  PICKED_BY_LANE,      // %laneid
 } LanePicker;
 
 typedef struct {

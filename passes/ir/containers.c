@@ -88,15 +88,20 @@ void *map_get(const Map *map, const void *key) {
   return map->count ? find_entry(map, key)->value : NULL;
 }
 
+void map_reserve(Arena *arena, Map *map, size_t count) {
+  if (count * 2 <= map->capacity)
+    return;
+  Map old = *map;
+  for (map->capacity = FIRST_CAPACITY; map->capacity < count * 2;)
+    map->capacity *= 2;
+  map->entries = NEW(arena, struct MapEntry, map->capacity);
+  for (size_t i = 0; i < old.capacity; i++)
+    if (old.entries[i].key)
+      *find_entry(map, old.entries[i].key) = old.entries[i];
+}
+
 void map_put(Arena *arena, Map *map, const void *key, void *value) {
-  if (map->count * 2 >= map->capacity) {
-    Map old = *map;
-    map->capacity = MAX(old.capacity * 2, FIRST_CAPACITY);
-    map->entries = NEW(arena, struct MapEntry, map->capacity);
-    for (size_t i = 0; i < old.capacity; i++)
-      if (old.entries[i].key)
-        *find_entry(map, old.entries[i].key) = old.entries[i];
-  }
+  map_reserve(arena, map, map->count + 1);
   struct MapEntry *entry = find_entry(map, key);
   map->count += !entry->key;
   *entry = (struct MapEntry){key, value};

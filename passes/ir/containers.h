@@ -52,6 +52,8 @@ typedef struct {
 } Map;
 
 void *map_get(const Map *map, const void *key);
+// Makes room for `count` entries in all.
+void map_reserve(Arena *arena, Map *map, size_t count);
 void map_put(Arena *arena, Map *map, const void *key, void *value);
 // Uses the map as a set. Returns whether the key is new.
 bool map_add(Arena *arena, Map *map, const void *key);

@@ -5,7 +5,13 @@
 #include <llvm/Config/llvm-config.h>
 #include <string.h>
 
-static const char ANNOTATIONS[] = "nvvm.annotations";
+static const char ANNOTATIONS[] = "nvvm.annotations", GRID_CONSTANT[] = "grid_constant";
+
+// Where a kernel's list of grid constants is.
+typedef struct {
+  LLVMValueRef node;
+  unsigned operand;
+} List;
 
 unsigned built_llvm_major(void) { return LLVM_VERSION_MAJOR; }
 
@@ -20,8 +26,12 @@ static void read_annotation(Arena *arena, LLVMValueRef node, Annotations *annota
     if (value && is_metadata_string(key, "kernel") && constant_integer(value, &number) &&
         number == 1)
       map_add(arena, &annotations->kernels, function);
-    if (!is_metadata_string(key, "grid_constant") || !LLVMIsAMDNode(value))
+    if (!is_metadata_string(key, GRID_CONSTANT) || !LLVMIsAMDNode(value) ||
+        map_get(&annotations->lists, function))
       continue;
+    List *list = NEW(arena, List, 1);
+    *list = (List){node, i + 1};
+    map_put(arena, &annotations->lists, function, list);
     for (unsigned j = 0; j < operand_count(value); j++)
       if (LLVMGetOperand(value, j) && constant_integer(LLVMGetOperand(value, j), &number) &&
           number >= 1 && number <= LLVMCountParams(function))
@@ -50,20 +60,32 @@ bool is_grid_constant(const Annotations *annotations, LLVMValueRef kernel, unsig
   return map_get(&annotations->grid_constants, LLVMGetParam(kernel, number));
 }
 
-void mark_grid_constant(Editor *editor, LLVMValueRef kernel, unsigned number) {
+void mark_grid_constant(Editor *editor, Annotations *annotations, LLVMValueRef kernel,
+                        unsigned number) {
   if (LLVM_VERSION_MAJOR >= 22) {
     add_attribute(kernel, PARAMETER(number), "nvvm.grid_constant", 0);
     return;
   }
-  static const char key[] = "grid_constant";
+  // The back end reads only a kernel's first list, so an existing one is replaced by a longer one.
   LLVMContextRef context = editor->context;
-  LLVMMetadataRef position = LLVMValueAsMetadata(int32(editor, number + 1));
+  VECTOR(LLVMMetadataRef) positions = {0};
+  PUSH(editor->arena, positions, LLVMValueAsMetadata(int32(editor, number + 1)));
+  List *list = map_get(&annotations->lists, kernel);
+  LLVMValueRef old = list ? LLVMGetOperand(list->node, list->operand) : NULL;
+  for (unsigned i = 0; old && i < operand_count(old); i++)
+    PUSH(editor->arena, positions, LLVMValueAsMetadata(LLVMGetOperand(old, i)));
+  LLVMMetadataRef longer = LLVMMDNodeInContext2(context, positions.items, positions.count);
+  if (list) {
+    LLVMReplaceMDNodeOperandWith(list->node, list->operand, longer);
+    return;
+  }
   LLVMMetadataRef fields[] = {LLVMValueAsMetadata(kernel),
-                              LLVMMDStringInContext2(context, key, strlen(key)),
-                              LLVMMDNodeInContext2(context, &position, 1)};
-  LLVMAddNamedMetadataOperand(
-      editor->module, ANNOTATIONS,
-      LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, fields, LENGTH(fields))));
+                              LLVMMDStringInContext2(context, GRID_CONSTANT, strlen(GRID_CONSTANT)),
+                              longer};
+  LLVMValueRef node =
+      LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, fields, LENGTH(fields)));
+  LLVMAddNamedMetadataOperand(editor->module, ANNOTATIONS, node);
+  read_annotation(editor->arena, node, annotations);
 }
 
 // Two bits for each kind of memory, the lower for reading: arguments first, then inaccessible

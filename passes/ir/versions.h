@@ -12,12 +12,14 @@ bool has_cluster_space(void);
 typedef struct {
   Map kernels;        // functions
   Map grid_constants; // arguments
+  Map lists;          // of those, by kernel
 } Annotations;
 
 Annotations read_annotations(Arena *arena, LLVMModuleRef module);
 bool is_kernel(const Annotations *annotations, LLVMValueRef function);
 bool is_grid_constant(const Annotations *annotations, LLVMValueRef kernel, unsigned number);
-void mark_grid_constant(Editor *editor, LLVMValueRef kernel, unsigned number);
+void mark_grid_constant(Editor *editor, Annotations *annotations, LLVMValueRef kernel,
+                        unsigned number);
 
 // The value of `memory(read, argmem: readwrite, inaccessiblemem: readwrite)`.
 uint64_t reads_all_writes_arguments(void);

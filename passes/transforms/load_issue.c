@@ -2,29 +2,32 @@
 // in a loop that elects one thread after another. An election among a single lane tells it:
 //
 //   if (tid.x == 0)         if (tid.x == 0)
-//     loads;         =>       if (lane is 0) { if (elect.sync(1)) loads; } else loads;
+//     loads;         =>       if (laneid == 0) { if (elect.sync(1)) loads; } else loads;
 //
 // A lane always wins an election of one, so each thread issues what it did before. The mask must
 // be a constant for ptxas to drop the loop. In a 2-D block other lanes pass the guard too, and
 // they take the second branch.
+//
+// The election is the documented signal, but ptxas also understands the test of %laneid. In a
+// loop, where every trip would pay for the election, that test stands alone.
 #include "analysis/thread_guards.h"
 #include "ir/blocks.h"
 #include "ir/llvm_passes.h"
 #include "transforms/transforms.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 enum { MAX_COPIED_DEPTH = 8 };
 
-// This does nothing. But once two elections share a guard, ptxas tests for divergence before the
-// first instead of synchronising, which is a tenth of an issue-bound kernel's time.
-static const char ELECT_SELF[] =
-    "{ .reg .pred p; .reg .b32 m; mov.u32 m, %lanemask_eq; elect.sync _|p, m; }";
+// Opens the second branch, so that neither LLVM nor a second run takes it for the first.
+static const char OTHER_LANES[] = "// any other lane";
 
 // Operations of one block with nothing but arithmetic between them.
 typedef struct {
   Values calls; // TMA loads, and the arrivals that announce them
   ThreadGuard guard;
+  bool in_loop;
 } Batch;
 
 static bool is_lone(const Provenance *provenance, LLVMValueRef instruction, Family family) {
@@ -82,20 +85,6 @@ static LLVMBasicBlockRef issuing_block(Editor *editor, LLVMBasicBlockRef head,
   return block;
 }
 
-// The block's shape is cheaper to test than the lane: it is a constant of the launch.
-static LLVMValueRef build_is_expected_lane(Editor *editor, ThreadGuard guard) {
-  LLVMBuilderRef builder = editor->builder;
-  if (guard.picker == PICKED_BY_INDEX)
-    return LLVMBuildICmp(builder, LLVMIntEQ, build_special_register(editor, "laneid"),
-                         int32(editor, guard.lane), "");
-  LLVMValueRef height = build_special_register(editor, "ntid.y");
-  LLVMValueRef rows = LLVMBuildMul(builder, height, build_special_register(editor, "ntid.z"), "");
-  LLVMValueRef further_rows = LLVMBuildSub(builder, rows, int32(editor, 1), "");
-  LLVMValueRef overhang =
-      LLVMBuildAnd(builder, build_special_register(editor, "ntid.x"), int32(editor, 31), "");
-  return LLVMBuildIsNull(builder, LLVMBuildMul(builder, further_rows, overhang, ""), "");
-}
-
 static void mark_likely(Editor *editor, LLVMValueRef branch) {
   static const char name[] = "branch_weights";
   LLVMMetadataRef fields[] = {LLVMMDStringInContext2(editor->context, name, strlen(name)),
@@ -106,30 +95,46 @@ static void mark_likely(Editor *editor, LLVMValueRef branch) {
                   LLVMMetadataAsValue(editor->context, weights));
 }
 
-static void nest_election(Editor *editor, Batch batch) {
-  LLVMValueRef last = batch.calls.items[batch.calls.count - 1], expected = NULL;
-  if (batch.guard.picker != PICKED_BY_LANE) {
-    build_before(editor, first_instruction(function_of(last)));
-    expected = build_is_expected_lane(editor, batch.guard);
+static void build_lane_test(Editor *editor, Batch batch, LLVMBasicBlockRef head,
+                            LLVMBasicBlockRef chosen, LLVMBasicBlockRef tail) {
+  LLVMBasicBlockRef others = tail;
+  if (batch.guard.picker != PICKED_BY_FIXED_TID) {
+    others = issuing_block(editor, head, tail, batch.calls);
+    for (int end = 0; end < 2; end++) {
+      LLVMPositionBuilderBefore(editor->builder,
+                                (end ? LLVMGetLastInstruction : LLVMGetFirstInstruction)(others));
+      build_asm(editor, ASM_CONVERGENT, LLVMVoidTypeInContext(editor->context), OTHER_LANES, "",
+                NULL, 0);
+    }
   }
+  // Reading the lane is slow, so it happens once.
+  LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(tail));
+  LLVMPositionBuilder(editor->builder, entry, LLVMGetFirstInstruction(entry));
+  LLVMSetCurrentDebugLocation2(editor->builder, NULL);
+  LLVMValueRef expected =
+      LLVMBuildICmp(editor->builder, LLVMIntEQ, build_special_register(editor, "laneid"),
+                    int32(editor, batch.guard.lane), "");
+  LLVMPositionBuilderAtEnd(editor->builder, head);
+  mark_likely(editor, LLVMBuildCondBr(editor->builder, expected, chosen, others));
+}
+
+static void single_out_lane(Editor *editor, Batch batch) {
+  LLVMValueRef last = batch.calls.items[batch.calls.count - 1];
   LLVMBasicBlockRef tail = LLVMGetInstructionParent(last), head = split_off_head(editor, last);
+  bool tests = batch.in_loop || batch.guard.picker != PICKED_BY_FIXED_TID;
   LLVMBasicBlockRef election =
-      expected ? LLVMInsertBasicBlockInContext(editor->context, tail, "") : head;
-  LLVMBasicBlockRef elected = issuing_block(editor, head, tail, batch.calls);
-  LLVMBasicBlockRef others = expected ? issuing_block(editor, head, tail, batch.calls) : NULL;
-  build_before(editor, last);
-  if (expected) {
-    LLVMPositionBuilderAtEnd(editor->builder, head);
-    mark_likely(editor, LLVMBuildCondBr(editor->builder, expected, election, others));
-    LLVMPositionBuilderBefore(editor->builder, LLVMGetFirstInstruction(others));
-    build_asm(editor, ASM_CONVERGENT, LLVMVoidTypeInContext(editor->context), ELECT_SELF, "", NULL,
-              0);
+      tests && !batch.in_loop ? LLVMInsertBasicBlockInContext(editor->context, tail, "") : head;
+  LLVMBasicBlockRef chosen = issuing_block(editor, head, tail, batch.calls);
+  if (tests)
+    build_lane_test(editor, batch, head, batch.in_loop ? chosen : election, tail);
+  if (!batch.in_loop) {
+    build_before(editor, last);
+    LLVMPositionBuilderAtEnd(editor->builder, election);
+    const char *text = arena_format(editor->arena, "elect.sync _|$0, %#x;", 1U << batch.guard.lane);
+    LLVMBuildCondBr(editor->builder,
+                    build_asm(editor, ASM_CONVERGENT, integer_type(editor, 1), text, "=b", NULL, 0),
+                    chosen, tail);
   }
-  LLVMPositionBuilderAtEnd(editor->builder, election);
-  const char *text = arena_format(editor->arena, "elect.sync _|$0, %#x;", 1U << batch.guard.lane);
-  LLVMBuildCondBr(editor->builder,
-                  build_asm(editor, ASM_CONVERGENT, integer_type(editor, 1), text, "=b", NULL, 0),
-                  elected, tail);
   for (size_t i = 0; i < batch.calls.count; i++)
     replace_instruction(editor, batch.calls.items[i], NULL);
 }
@@ -142,12 +147,14 @@ bool elect_load_issuers(Run *run) {
   Map taken = {0};
   FOR_EACH_OPERATION(operation, facts(run)) {
     LLVMValueRef load = operation->instruction;
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(load);
     if (!is_lone(facts(run), load, FAMILY_TMA_LOAD) || map_get(&taken, load))
       continue;
     Batch batch = {adjacent_calls(run, load, &taken),
-                   find_thread_guard(facts(run), &dominators, load)};
-    if (batch.guard.elected ||
-        is_election(facts(run), LLVMGetFirstInstruction(LLVMGetInstructionParent(load))))
+                   find_thread_guard(facts(run), &dominators, load),
+                   loop_depth(&dominators, block) > 0};
+    if (batch.guard.elected || batch.guard.picker == PICKED_BY_LANE ||
+        strcmp(call_text(LLVMGetFirstInstruction(block)), OTHER_LANES) == 0)
       continue;
     if (batch.guard.picker == PICKED_BY_NOTHING) {
       remark(run, PTXNativeRemarkMissed, load,
@@ -155,11 +162,11 @@ bool elect_load_issuers(Run *run) {
       continue;
     }
     remark(run, PTXNativeRemarkRewritten, load,
-           "TMA load is now issued under elect.sync by lane %u", batch.guard.lane);
+           "TMA load is now issued by lane %u without an election loop", batch.guard.lane);
     PUSH(run->arena, batches, batch);
   }
   // Splitting blocks spoils the dominator trees, so it comes last.
   for (size_t i = 0; i < batches.count; i++)
-    nest_election(run->editor, batches.items[i]);
+    single_out_lane(run->editor, batches.items[i]);
   return commit(run, drop_unused);
 }

@@ -5,6 +5,7 @@
 //
 // The casts hand the fact to the analysis, which has no notion of place.
 #include "analysis/dominators.h"
+#include "ir/inference.h"
 #include "transforms/transforms.h"
 
 // Each guard looks at every use of its pointer.
@@ -101,5 +102,5 @@ bool pin_guarded_pointers(Run *run) {
                MAX_GUARDS_PER_POINTER);
     }
   }
-  return commit(run, NULL);
+  return commit(run, infer_address_spaces);
 }

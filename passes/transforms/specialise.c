@@ -30,12 +30,6 @@ typedef struct {
   VECTOR(Redirect) redirects;
 } Specialiser;
 
-static size_t instruction_count(LLVMValueRef function) {
-  size_t count = 0;
-  FOR_EACH_INSTRUCTION(instruction, function) { count++; }
-  return count;
-}
-
 // A by-value tensor map that cannot stay in place unless its way to here becomes visible.
 static bool is_lost_map(const CallGraph *graph, const Address *address) {
   const Object *object = address->fact.object;
@@ -128,7 +122,7 @@ static LLVMValueRef find_clone(Specialiser *specialiser, const Function *callee,
   bool last_round = run->clone_rounds >= MAX_ROUNDS;
   if (clone && !last_round)
     return clone;
-  size_t size = instruction_count(original);
+  size_t size = find_function(&specialiser->provenance->graph, original)->size;
   if (last_round || run->cloned + size > run->clone_limit) {
     remark(run, PTXNativeRemarkMissed, call, "%s not specialised: %s", name_of(original),
            last_round ? "the calls are nested too deeply" : "the code-growth limit is reached");
@@ -187,7 +181,11 @@ static bool specialise_round(Specialiser *specialiser) {
   return commit(specialiser->run, NULL);
 }
 
-static bool is_discardable(LLVMValueRef function) {
+static bool is_dead(LLVMValueRef function) {
+  FOR_EACH_USE(use, function) {
+    if (!is_direct_call(use) || function_of(LLVMGetUser(use)) != function)
+      return false;
+  }
   return has_local_linkage(function) || LLVMGetLinkage(function) == LLVMLinkOnceODRLinkage;
 }
 
@@ -205,7 +203,7 @@ static void delete_superseded(Specialiser *specialiser) {
   }
   while (pending.count) {
     LLVMValueRef function = POP(pending);
-    if (map_get(&deleted, function) || LLVMGetFirstUse(function) || !is_discardable(function))
+    if (map_get(&deleted, function) || !is_dead(function))
       continue;
     FOR_EACH_INSTRUCTION(instruction, function) {
       if (direct_callee(instruction))
@@ -221,9 +219,8 @@ static void delete_superseded(Specialiser *specialiser) {
 bool specialise_functions(Run *run) {
   if (!run->clone_limit) {
     run->clone_limit = GROWTH_ALLOWANCE;
-    FOR_EACH_FUNCTION(function, run->editor->module) {
-      run->clone_limit += instruction_count(function);
-    }
+    for (size_t i = 0; i < facts(run)->graph.functions.count; i++)
+      run->clone_limit += facts(run)->graph.functions.items[i]->size;
   }
   Specialiser specialiser = {.run = run};
   unsigned before = run->clone_rounds;

@@ -173,7 +173,8 @@ static void allow_unrolling(Run *run, Dominators *dominators, LLVMValueRef instr
 }
 
 static void unroll_store_loops(Editor *editor) {
-  clean_up_edited(editor, "loop-mssa(licm),loop-unroll<O3>,early-cse,jump-threading,simplifycfg");
+  clean_up_edited(
+      editor, "simplifycfg,loop-mssa(licm),loop-unroll<O3>,early-cse,jump-threading,simplifycfg");
 }
 
 bool streamline_stores(Run *run) {

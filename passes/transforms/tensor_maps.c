@@ -56,7 +56,7 @@ static void keep_parameter(Run *run, const Object *object, LLVMValueRef use) {
   }
   remark(run, PTXNativeRemarkRewritten, use,
          "tensor map stays in param space: parameter %u is never written", number + 1);
-  mark_grid_constant(run->editor, kernel, number);
+  mark_grid_constant(run->editor, &facts(run)->graph.annotations, kernel, number);
 
   shield_other_uses(run->editor, object->value);
   mark_edited(run->editor, kernel);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_REGISTERS = 8 };
+enum { MAX_REGISTERS = 8, MAX_KINDS = 8 };
 
 // One WMMA load or store.
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
   LLVMValueRef pitch;       // in bytes
   LLVMValueRef lane_offset; // in bytes
 } Transfer;
+
+typedef VECTOR(Transfer) Transfers;
 
 static LLVMValueRef as_type(Editor *editor, LLVMValueRef value, LLVMTypeRef type) {
   return LLVMBuildBitCast(editor->builder, value, type, "");
@@ -63,6 +65,21 @@ static LLVMValueRef build_lane_offset(const Transfer *transfer) {
     offset = LLVMBuildAdd(builder, offset, LLVMBuildMul(builder, field, step, ""), "");
   }
   return offset;
+}
+
+// An unrolled loop has thousands of transfers, and only a few kinds.
+static LLVMValueRef find_lane_offset(const Transfer *transfer, Transfers *earlier) {
+  LLVMBasicBlockRef block = LLVMGetInsertBlock(transfer->editor->builder);
+  if (earlier->count == MAX_KINDS ||
+      (earlier->count && LLVMGetInstructionParent(earlier->items[0].lane_offset) != block))
+    earlier->count = 0;
+  for (size_t i = 0; i < earlier->count; i++)
+    if (earlier->items[i].pitch == transfer->pitch &&
+        memcmp(earlier->items[i].plan.lane_steps, transfer->plan.lane_steps,
+               sizeof transfer->plan.lane_steps) == 0)
+      return earlier->items[i].lane_offset;
+  PUSH(transfer->editor->arena, *earlier, *transfer);
+  return earlier->items[earlier->count - 1].lane_offset = build_lane_offset(transfer);
 }
 
 static LLVMValueRef piece_pointer(const Transfer *transfer, const Piece *piece) {
@@ -151,7 +168,8 @@ static bool follows_meeting(LLVMValueRef instruction) {
 }
 
 // WMMA makes the warp meet, and programs count on that to pass data between its lanes.
-static void lower_transfer(Remapper *remapper, LLVMValueRef call, const Wmma *wmma) {
+static void lower_transfer(Remapper *remapper, LLVMValueRef call, const Wmma *wmma,
+                           Transfers *earlier) {
   Editor *editor = remapper->editor;
   const Operation *operation = find_node(remapper->provenance, call)->operation;
   Transfer transfer = {
@@ -165,7 +183,7 @@ static void lower_transfer(Remapper *remapper, LLVMValueRef call, const Wmma *wm
     sync_warp(editor);
   LLVMValueRef stride = wmma->stride ? wmma->stride : int32(editor, line_length(wmma));
   transfer.pitch = LLVMBuildMul(editor->builder, stride, int32(editor, wmma->element_bits / 8), "");
-  transfer.lane_offset = build_lane_offset(&transfer);
+  transfer.lane_offset = find_lane_offset(&transfer, earlier);
   LLVMValueRef registers[MAX_REGISTERS] = {0};
   for (unsigned i = 0; i < transfer.plan.piece_count; i++) {
     if (wmma->action == WMMA_LOAD)
@@ -220,12 +238,13 @@ static void lower_mma(Editor *editor, LLVMValueRef call, const Wmma *wmma) {
 }
 
 void lower_wmma(Remapper *remapper, const Launch *launch) {
+  Transfers earlier = {0};
   for (size_t i = 0; i < launch->wmma.count; i++) {
     Wmma wmma;
     read_wmma(launch->wmma.items[i], &wmma);
     if (wmma.action == WMMA_MMA)
       lower_mma(remapper->editor, launch->wmma.items[i], &wmma);
     else
-      lower_transfer(remapper, launch->wmma.items[i], &wmma);
+      lower_transfer(remapper, launch->wmma.items[i], &wmma, &earlier);
   }
 }

@@ -1,0 +1,42 @@
+; RUN: %ptx-native %s | FileCheck %s --implicit-check-not=asm
+; RUN: %ptx-native %s | %ptx-native | FileCheck %s --implicit-check-not=asm
+; RUN: %ptx-native %s | %llc | %ptxas -
+target triple = "nvptx64-nvidia-cuda"
+
+; Addresses use the hidden counter, and the loop itself the real one.
+; CHECK-LABEL: @tensor_cores(
+; CHECK: %[[HIDDEN:.*]] = call i64 asm "mov.b64 $0, $1;", "=l,l"(i64 %i)
+; CHECK: getelementptr inbounds [256 x i8], {{.*}}, i64 %[[HIDDEN]]
+; CHECK: %next = add nuw i64 %i, 1
+define ptx_kernel void @tensor_cores(ptr %data, i64 %count) {
+entry:
+  br label %body
+body:
+  %i = phi i64 [ 0, %entry ], [ %next, %body ]
+  %tile = getelementptr inbounds [256 x i8], ptr %data, i64 %i
+  %f = call { i32, i32 } @llvm.nvvm.wmma.m16n16k16.load.a.row.s8.p0(ptr %tile)
+  store volatile { i32, i32 } %f, ptr %data
+  %next = add nuw i64 %i, 1
+  %more = icmp ult i64 %next, %count
+  br i1 %more, label %body, label %done
+done:
+  ret void
+}
+
+; Other kernels are left to the back end.
+; CHECK-LABEL: @ordinary(
+; CHECK: getelementptr inbounds [256 x i8], ptr %data, i64 %i
+define ptx_kernel void @ordinary(ptr %data, i64 %count) {
+entry:
+  br label %body
+body:
+  %i = phi i64 [ 0, %entry ], [ %next, %body ]
+  %tile = getelementptr inbounds [256 x i8], ptr %data, i64 %i
+  %f = load { i32, i32 }, ptr %tile
+  store volatile { i32, i32 } %f, ptr %data
+  %next = add nuw i64 %i, 1
+  %more = icmp ult i64 %next, %count
+  br i1 %more, label %body, label %done
+done:
+  ret void
+}
