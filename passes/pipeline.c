@@ -17,21 +17,13 @@ enum {
   MATRICES = 1 << FAMILY_WMMA | 1 << FAMILY_MATRIX,
 };
 
-// Cloning folds the casts that guards leave, and those casts give calls more to specialise on.
-static bool spread_spaces(Run *run) {
-  bool changed = pin_guarded_pointers(run);
-  while (specialise_functions(run)) {
-    changed = true;
-    if (!pin_guarded_pointers(run))
-      break;
-  }
-  return changed;
-}
-
 static const Stage STAGES[] = {
     {mark_effects, "pipeline", 0, PTXNativeChangedAttributes, 0},
-    {unroll_stack_loops, "unroll", OPTION_NO_UNROLL, PTXNativeChangedUnroll, 0},
-    {spread_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, 0},
+    {unroll_loops, "unroll", OPTION_NO_UNROLL, PTXNativeChangedUnroll, 0},
+    {pin_guarded_pointers, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, 0},
+    {specialise_functions, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, 0},
+    // Cloning folds the casts that guards leave.
+    {pin_guarded_pointers, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, 0},
     {forward_tensor_map_copies, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap, 0},
     {keep_tensor_maps_in_place, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap, 0},
     {prefetch_tensor_maps, "tensormap", OPTION_NO_TENSORMAP, PTXNativeChangedTensorMap, 0},
@@ -45,7 +37,7 @@ static const Stage STAGES[] = {
     {hide_loop_counters, "counters", OPTION_NO_COUNTERS, PTXNativeChangedCounters, 0},
 };
 
-enum { PREPARING_STAGES = 1 };
+enum { MAX_ROUNDS = 4 };
 
 static const char *find_error(Run *run, const char *options) {
   unsigned major;
@@ -60,15 +52,31 @@ static const char *find_error(Run *run, const char *options) {
 }
 
 static int run_stages(Run *run, size_t count) {
-  Report *report =
-      run->options & OPTION_REPORT && count > PREPARING_STAGES ? begin_report(run) : NULL;
   int changes = 0;
   for (const Stage *stage = STAGES; stage < STAGES + count; stage++) {
     run->step = stage->step;
     bool disabled = stage->disabled_by && (run->options & stage->disabled_by) == stage->disabled_by;
     bool idle = stage->needs && run->families && !(run->families & stage->needs);
-    if (!disabled && !idle && stage->transform(run))
+    bool settled = run->repeating && stage->transform == swizzle_banks;
+    if (!disabled && !idle && !settled && stage->transform(run))
       changes |= stage->changes;
+  }
+  return changes;
+}
+
+static int prepare(Run *run) { return run_stages(run, 1); }
+
+// LLVM's clean-ups can expose more to rewrite. Repeating until they do not is what makes a second
+// run change nothing.
+static int run_all(Run *run) {
+  Report *report = run->options & OPTION_REPORT ? begin_report(run) : NULL;
+  int changes = 0;
+  for (int round = 0; round < MAX_ROUNDS; round++) {
+    int latest = run_stages(run, LENGTH(STAGES));
+    changes |= latest;
+    if (!(latest & ~PTXNativeChangedAttributes))
+      break;
+    run->repeating = true;
   }
   run->step = "pipeline";
   if (report)
@@ -77,7 +85,7 @@ static int run_stages(Run *run, size_t count) {
 }
 
 static int run_pipeline(LLVMModuleRef module, const char *options, PTXNativeRemarkHandler handler,
-                        void *context, size_t stage_count) {
+                        void *context, int (*job)(Run *run)) {
   Arena arena = {0};
   Editor editor = {.arena = &arena, .module = module};
   Run run = {.arena = &arena,
@@ -93,7 +101,7 @@ static int run_pipeline(LLVMModuleRef module, const char *options, PTXNativeRema
     editor.context = LLVMGetModuleContext(module);
     editor.layout = LLVMGetModuleDataLayout(module);
     editor.builder = LLVMCreateBuilderInContext(editor.context);
-    result = run_stages(&run, stage_count);
+    result = job(&run);
     LLVMDisposeBuilder(editor.builder);
   }
   free_provenance(run.provenance);
@@ -103,12 +111,12 @@ static int run_pipeline(LLVMModuleRef module, const char *options, PTXNativeRema
 
 int PTXNativeRun(LLVMModuleRef module, const char *options, PTXNativeRemarkHandler handler,
                  void *context) {
-  return run_pipeline(module, options, handler, context, LENGTH(STAGES));
+  return run_pipeline(module, options, handler, context, run_all);
 }
 
 int PTXNativePrepare(LLVMModuleRef module, const char *options, PTXNativeRemarkHandler handler,
                      void *context) {
-  return run_pipeline(module, options, handler, context, PREPARING_STAGES);
+  return run_pipeline(module, options, handler, context, prepare);
 }
 
 unsigned PTXNativeLLVMMajor(void) { return built_llvm_major(); }

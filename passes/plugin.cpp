@@ -1,6 +1,7 @@
 // Registers the C core with LLVM's pass manager, and hands its remarks to LLVM's diagnostics.
 #include "ptx-native.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
@@ -22,9 +23,14 @@ constexpr const char *PassName = "ptx-native";
 // clang calls both the optimiser's hook and the back end's; the second has nothing left to do.
 thread_local const Module *LastOptimised = nullptr;
 
+DiagnosticLocation locationOf(const PTXNativeRemark &Remark) {
+  return DebugLoc(cast_or_null<DILocation>(unwrap(Remark.location)));
+}
+
 template <typename Diagnostic>
 void emitRemark(LLVMContext &Context, const PTXNativeRemark &Remark) {
-  Diagnostic Note(PassName, Remark.step, unwrap<Instruction>(Remark.instruction));
+  Diagnostic Note(PassName, Remark.step, locationOf(Remark),
+                  unwrap<Instruction>(Remark.instruction)->getParent());
   Note << Remark.message;
   if (Context.getLLVMRemarkStreamer() || Note.isEnabled())
     Context.diagnose(Note);
@@ -43,7 +49,7 @@ void handleRemark(void *Opaque, const PTXNativeRemark *Remark) {
   case PTXNativeRemarkWarning: {
     const Instruction &At = *unwrap<Instruction>(Remark->instruction);
     Context.diagnose(
-        DiagnosticInfoUnsupported(*At.getFunction(), Message, At.getDebugLoc(), DS_Warning));
+        DiagnosticInfoUnsupported(*At.getFunction(), Message, locationOf(*Remark), DS_Warning));
     break;
   }
   case PTXNativeRemarkError:

@@ -30,6 +30,7 @@ typedef struct {
   const char *file;         // "" without debug information
   unsigned line, column;    // 0 without debug information
   LLVMValueRef instruction; // null when the remark is about the whole module
+  LLVMMetadataRef location; // the DILocation behind `file` and `line`, or null
 } PTXNativeRemark;
 
 typedef void (*PTXNativeRemarkHandler)(void *context, const PTXNativeRemark *remark);

@@ -5,8 +5,16 @@ typedef struct {
 } Tally;
 
 struct Report {
-  Map kernels; // to their tallies, which include every function they can call
+  Map kernels; // by name, to their tallies, which include every function they can call
 };
+
+// A step may replace a kernel by another of the same name.
+static const void *key_of(LLVMValueRef function) {
+  uintptr_t hash = 0;
+  for (const char *at = name_of(function); *at; at++)
+    hash = mix_hash(hash, (unsigned char)*at);
+  return hash_key(hash);
+}
 
 static Map tally_functions(Run *run) {
   Map tallies = {0};
@@ -57,7 +65,7 @@ Report *begin_report(Run *run) {
       continue;
     Tally *sum = NEW(run->arena, Tally, 1);
     add_reachable(&tallies, graph->functions.items[i], sum);
-    map_put(run->arena, &report->kernels, graph->functions.items[i]->value, sum);
+    map_put(run->arena, &report->kernels, key_of(graph->functions.items[i]->value), sum);
   }
   return report;
 }
@@ -65,9 +73,9 @@ Report *begin_report(Run *run) {
 void finish_report(Run *run, const Report *report) {
   const Report *now = begin_report(run);
   FOR_EACH_FUNCTION(kernel, run->editor->module) {
-    const Tally *before = map_get(&report->kernels, kernel),
-                *after = map_get(&now->kernels, kernel);
-    if (!before)
+    const Tally *before = map_get(&report->kernels, key_of(kernel)),
+                *after = map_get(&now->kernels, key_of(kernel));
+    if (!before || !after)
       continue;
     const char *text =
         arena_format(run->arena, "ptx-native report for %s\n  %-14s %16s %16s\n", name_of(kernel),

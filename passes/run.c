@@ -1,5 +1,7 @@
 #include "run.h"
 
+#include <llvm-c/DebugInfo.h>
+
 Provenance *facts(Run *run) {
   if (!run->provenance)
     run->provenance = analyse_provenance(run->editor->module);
@@ -19,29 +21,45 @@ bool commit(Run *run, void (*clean_up)(Editor *editor)) {
   return true;
 }
 
-static const char *source_file(Run *run, LLVMValueRef instruction) {
+static LLVMMetadataRef file_of(LLVMMetadataRef location) {
+  return LLVMDIScopeGetFile(LLVMDILocationGetScope(location));
+}
+
+// WMMA and TMA are called from headers, so the place to name is the innermost one in the file of
+// the function that they were inlined into.
+static LLVMMetadataRef source_location(LLVMValueRef instruction) {
+  LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction), outermost = location;
+  while (outermost && LLVMDILocationGetInlinedAt(outermost))
+    outermost = LLVMDILocationGetInlinedAt(outermost);
+  while (location != outermost && file_of(location) != file_of(outermost))
+    location = LLVMDILocationGetInlinedAt(location);
+  return location;
+}
+
+static const char *file_name(Run *run, LLVMMetadataRef location) {
   unsigned length = 0;
-  const char *file = LLVMGetDebugLocFilename(instruction, &length);
-  return length ? arena_format(run->arena, "%.*s", (int)length, file) : "";
+  const char *name = file_of(location) ? LLVMDIFileGetFilename(file_of(location), &length) : NULL;
+  return length ? arena_format(run->arena, "%.*s", (int)length, name) : "";
 }
 
 void remark(Run *run, PTXNativeRemarkKind kind, LLVMValueRef instruction, const char *format, ...) {
-  if (!run->handler)
+  if (!run->handler ||
+      (run->repeating && (kind == PTXNativeRemarkMissed || kind == PTXNativeRemarkWarning)))
     return;
   va_list arguments;
   va_start(arguments, format);
   PTXNativeRemark note = {.kind = kind,
                           .step = run->step,
                           .message = arena_vformat(run->arena, format, arguments),
-                          .function = "",
+                          .function = instruction ? name_of(function_of(instruction)) : "",
                           .file = "",
-                          .instruction = instruction};
+                          .instruction = instruction,
+                          .location = instruction ? source_location(instruction) : NULL};
   va_end(arguments);
-  if (instruction) {
-    note.function = name_of(function_of(instruction));
-    note.file = source_file(run, instruction);
-    note.line = LLVMGetDebugLocLine(instruction);
-    note.column = LLVMGetDebugLocColumn(instruction);
+  if (note.location) {
+    note.file = file_name(run, note.location);
+    note.line = LLVMDILocationGetLine(note.location);
+    note.column = LLVMDILocationGetColumn(note.location);
   }
   run->handler(run->handler_context, &note);
 }
@@ -71,8 +89,9 @@ static const char *use_kind(Run *run, LLVMValueRef instruction) {
 const char *describe_use(Run *run, LLVMValueRef instruction) {
   if (!instruction)
     return "code or data that other modules can reach";
-  if (!LLVMGetDebugLocLine(instruction))
+  LLVMMetadataRef location = source_location(instruction);
+  if (!location || !LLVMDILocationGetLine(location))
     return use_kind(run, instruction);
   return arena_format(run->arena, "%s at %s:%u", use_kind(run, instruction),
-                      source_file(run, instruction), LLVMGetDebugLocLine(instruction));
+                      file_name(run, location), LLVMDILocationGetLine(location));
 }

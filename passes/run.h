@@ -12,6 +12,7 @@ typedef struct {
   Editor *editor;
   unsigned options;
   const char *step;
+  bool repeating; // what is left alone has had its remark already
   PTXNativeRemarkHandler handler;
   void *handler_context;
   Provenance *provenance;

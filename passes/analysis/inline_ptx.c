@@ -331,6 +331,7 @@ static void read_statement(Reader *reader, Span text) {
     return;
   if (*statement.mnemonic.start == '.') {
     reader->declarations++;
+    reader->result.declares_variable |= !starts_with(statement.mnemonic, ".reg");
     return;
   }
   reader->result.instructions++;

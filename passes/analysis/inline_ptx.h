@@ -45,6 +45,7 @@ typedef struct {
   uint64_t repeated_operands; // bit N: $N appears more than once
   PtxConversion conversion;
   unsigned instructions;
+  bool declares_variable; // in memory, so that a copy of the template would declare another
   bool elects;
   PtxElection election;
 } InlinePtx;

@@ -98,7 +98,9 @@ static const Assembly *read_assembly(OperationReader *reader, LLVMValueRef calle
   assembly->ptx = read_inline_ptx(reader->arena, asm_text(callee));
   // Indirect operands are numbered differently, so such a statement stays opaque.
   if (strchr(assembly->constraints, '*'))
-    assembly->ptx = (InlinePtx){.elects = assembly->ptx.elects, .election.mask_operand = -1};
+    assembly->ptx = (InlinePtx){.elects = assembly->ptx.elects,
+                                .declares_variable = assembly->ptx.declares_variable,
+                                .election.mask_operand = -1};
 
   PtxConversion *conversion = &assembly->ptx.conversion;
   int arguments = (int)LLVMCountParamTypes(LLVMGetInlineAsmFunctionType(callee));

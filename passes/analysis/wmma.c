@@ -47,3 +47,13 @@ bool read_wmma(LLVMValueRef instruction, Wmma *wmma) {
 }
 
 unsigned line_length(const Wmma *wmma) { return wmma->column_major ? wmma->rows : wmma->columns; }
+
+bool uses_tensor_cores(LLVMValueRef function) {
+  FOR_EACH_INSTRUCTION(instruction, function) {
+    const char *text = call_text(instruction);
+    if (has_prefix(text, "llvm.nvvm.wmma.") || has_prefix(text, "llvm.nvvm.mma.") ||
+        strstr(text, "mma.sync"))
+      return true;
+  }
+  return false;
+}

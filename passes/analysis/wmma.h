@@ -23,4 +23,7 @@ bool read_wmma(LLVMValueRef instruction, Wmma *wmma);
 // How many elements of a loaded or stored tile are adjacent in memory.
 unsigned line_length(const Wmma *wmma);
 
+// Whether a function holds WMMA or mma.sync.
+bool uses_tensor_cores(LLVMValueRef function);
+
 #endif

@@ -5,6 +5,7 @@
 #include "ir/attributes.h"
 #include "ir/llvm_passes.h"
 
+#include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
@@ -30,16 +31,43 @@ static LLVMMetadataRef describe_clone(Editor *editor, LLVMValueRef clone, LLVMMe
   return LLVMDIBuilderCreateDebugLocation(editor->context, line, 0, subprogram, NULL);
 }
 
-LLVMValueRef begin_clone(Editor *editor, LLVMValueRef original, const char *suffix) {
-  const char *name = arena_format(editor->arena, "%s_%s", name_of(original), suffix);
-  LLVMValueRef clone = LLVMAddFunction(editor->module, name, LLVMGlobalGetValueType(original));
-  LLVMSetLinkage(clone, LLVMInternalLinkage);
-  LLVMSetFunctionCallConv(clone, LLVMGetFunctionCallConv(original));
-  unsigned count = LLVMCountParams(original);
-  copy_attributes(editor->arena, original, clone, WHOLE_FUNCTION);
-  for (unsigned index = LLVMAttributeReturnIndex; index <= count; index++)
-    copy_attributes(editor->arena, original, clone, index);
+static LLVMValueRef declare_like(Editor *editor, LLVMValueRef model, const char *name,
+                                 LLVMLinkage linkage) {
+  LLVMValueRef function = LLVMAddFunction(editor->module, name, LLVMGlobalGetValueType(model));
+  LLVMSetLinkage(function, linkage);
+  LLVMSetFunctionCallConv(function, LLVMGetFunctionCallConv(model));
+  copy_attributes(editor->arena, model, function, WHOLE_FUNCTION);
+  for (unsigned index = LLVMAttributeReturnIndex; index <= LLVMCountParams(model); index++)
+    copy_attributes(editor->arena, model, function, index);
+  return function;
+}
 
+void move_function(Editor *editor, LLVMValueRef old) {
+  const char *name = arena_format(editor->arena, "%s", name_of(old));
+  LLVMSetValueName2(old, "", 0);
+  LLVMValueRef function = declare_like(editor, old, name, LLVMGetLinkage(old));
+  LLVMSetVisibility(function, LLVMGetVisibility(old));
+  LLVMSetComdat(function, LLVMGetComdat(old));
+  size_t count;
+  LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(old, &count);
+  for (unsigned i = 0; i < count; i++)
+    LLVMGlobalSetMetadata(function, LLVMValueMetadataEntriesGetKind(entries, i),
+                          LLVMValueMetadataEntriesGetMetadata(entries, i));
+  LLVMDisposeValueMetadataEntries(entries);
+  for (LLVMBasicBlockRef block; (block = LLVMGetFirstBasicBlock(old));) {
+    LLVMRemoveBasicBlockFromParent(block);
+    LLVMAppendExistingBasicBlock(function, block);
+  }
+  for (unsigned i = 0; i < LLVMCountParams(old); i++)
+    LLVMReplaceAllUsesWith(LLVMGetParam(old, i), LLVMGetParam(function, i));
+  LLVMReplaceAllUsesWith(old, function);
+}
+
+LLVMValueRef begin_clone(Editor *editor, LLVMValueRef original, const char *suffix) {
+  LLVMValueRef clone = declare_like(editor, original,
+                                    arena_format(editor->arena, "%s_%s", name_of(original), suffix),
+                                    LLVMInternalLinkage);
+  unsigned count = LLVMCountParams(original);
   LLVMPositionBuilderAtEnd(editor->builder,
                            LLVMAppendBasicBlockInContext(editor->context, clone, ""));
   LLVMMetadataRef subprogram = LLVMGetSubprogram(original);

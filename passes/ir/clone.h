@@ -9,4 +9,7 @@ LLVMValueRef begin_clone(Editor *editor, LLVMValueRef original, const char *suff
 // `originals` lists each function that has been passed to begin_clone since the last call, once.
 void finish_clones(Editor *editor, Values originals);
 
+// Hands a function's body, name and uses to a new function, and leaves it empty and unused.
+void move_function(Editor *editor, LLVMValueRef old);
+
 #endif

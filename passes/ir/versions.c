@@ -1,6 +1,7 @@
 #include "ir/versions.h"
 
 #include "ir/attributes.h"
+#include "ir/clone.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <string.h>
@@ -86,6 +87,16 @@ void mark_grid_constant(Editor *editor, Annotations *annotations, LLVMValueRef k
       LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, fields, LENGTH(fields)));
   LLVMAddNamedMetadataOperand(editor->module, ANNOTATIONS, node);
   read_annotation(editor->arena, node, annotations);
+}
+
+void refresh_annotations(Editor *editor, Values kernels) {
+  if (LLVM_VERSION_MAJOR >= 22)
+    return;
+  // All are replaced before any is deleted, so that no new function gets an old one's address.
+  for (size_t i = 0; i < kernels.count; i++)
+    move_function(editor, kernels.items[i]);
+  for (size_t i = 0; i < kernels.count; i++)
+    LLVMDeleteFunction(kernels.items[i]);
 }
 
 // Two bits for each kind of memory, the lower for reading: arguments first, then inaccessible

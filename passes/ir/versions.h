@@ -21,6 +21,10 @@ bool is_grid_constant(const Annotations *annotations, LLVMValueRef kernel, unsig
 void mark_grid_constant(Editor *editor, Annotations *annotations, LLVMValueRef kernel,
                         unsigned number);
 
+// Before LLVM 22 the back end caches a function's annotations by its address, and has read them
+// already. This replaces each kernel by an equal one that it has not seen.
+void refresh_annotations(Editor *editor, Values kernels);
+
 // The value of `memory(read, argmem: readwrite, inaccessiblemem: readwrite)`.
 uint64_t reads_all_writes_arguments(void);
 

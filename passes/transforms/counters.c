@@ -3,20 +3,9 @@
 // cost a resident block. Passing the loop's counter through a `mov` in inline PTX hides it from
 // that pass; ptxas sees through the move, and reduces what it can afford to.
 #include "analysis/dominators.h"
+#include "analysis/wmma.h"
 #include "ir/attributes.h"
 #include "transforms/transforms.h"
-
-#include <string.h>
-
-static bool uses_tensor_cores(LLVMValueRef function) {
-  FOR_EACH_INSTRUCTION(instruction, function) {
-    const char *text = call_text(instruction);
-    if (has_prefix(text, "llvm.nvvm.wmma.") || has_prefix(text, "llvm.nvvm.mma.") ||
-        strstr(text, "mma.sync"))
-      return true;
-  }
-  return false;
-}
 
 // The addition that carries a counter into its loop's next trip, or null.
 static LLVMValueRef increment_of(Dominators *dominators, LLVMValueRef phi) {

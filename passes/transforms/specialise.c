@@ -54,6 +54,20 @@ static void find_unresolved(Specialiser *specialiser) {
   }
 }
 
+static bool can_be_copied(const Provenance *provenance, LLVMValueRef function) {
+  FOR_EACH_INSTRUCTION(instruction, function) {
+    if (called_asm(instruction) &&
+        find_node(provenance, instruction)->operation->assembly->ptx.declares_variable)
+      return false;
+    if (LLVMIsACallInst(instruction) &&
+        (get_attribute(instruction, WHOLE_FUNCTION, "noduplicate") ||
+         (direct_callee(instruction) &&
+          get_attribute(direct_callee(instruction), WHOLE_FUNCTION, "noduplicate"))))
+      return false;
+  }
+  return true;
+}
+
 // Unoptimised code is all calls, and its plain accesses are not worth doubling it for.
 static bool is_worth_cloning(const Specialiser *specialiser, const Function *function) {
   LLVMValueRef value = function->value;
@@ -149,7 +163,9 @@ static void plan_callers(Specialiser *specialiser, const Function *callee) {
     signatures[i] = signature_of(specialiser->provenance, callee, callee->calls.items[i]);
     agree &= signatures[i].hash == signatures[0].hash;
   }
-  for (size_t i = callee->calls.count; !agree && i-- > 0;) {
+  if (agree || !can_be_copied(specialiser->provenance, callee->value))
+    return;
+  for (size_t i = callee->calls.count; i-- > 0;) {
     LLVMValueRef call = callee->calls.items[i];
     if (!signatures[i].improves || get_attribute(call, WHOLE_FUNCTION, "alwaysinline"))
       continue;

@@ -37,7 +37,7 @@ static void warn(Run *run, LLVMValueRef use, const char *place) {
          "this tensor map is %s; TMA reads one only from param, const or global memory", place);
 }
 
-static void keep_parameter(Run *run, const Object *object, LLVMValueRef use) {
+static void keep_parameter(Run *run, const Object *object, LLVMValueRef use, Values *marked) {
   LLVMValueRef kernel = function_of(object->value);
   unsigned number = parameter_number(object->value);
   if (is_grid_constant(&facts(run)->graph.annotations, kernel, number)) {
@@ -60,11 +60,14 @@ static void keep_parameter(Run *run, const Object *object, LLVMValueRef use) {
 
   shield_other_uses(run->editor, object->value);
   mark_edited(run->editor, kernel);
+  if (marked->count == 0 || marked->items[marked->count - 1] != kernel)
+    PUSH(run->arena, *marked, kernel);
 }
 
 bool keep_tensor_maps_in_place(Run *run) {
   Provenance *provenance = facts(run);
   Map first_uses = {0};
+  Values marked = {0}; // kernels
   FOR_EACH_OPERATION(operation, provenance) {
     FOR_EACH_ADDRESS(address, operation) {
       Fact fact = address->fact;
@@ -85,9 +88,10 @@ bool keep_tensor_maps_in_place(Run *run) {
       use = map_get(&first_uses, object->group);
     const Function *function = use ? enclosing(&provenance->graph, object->value) : NULL;
     if (function && function->kernel)
-      keep_parameter(run, object, use);
+      keep_parameter(run, object, use, &marked);
     else if (function && function->calls.count)
       warn(run, use, "a device function's own copy, on the stack");
   }
+  refresh_annotations(run->editor, marked);
   return commit(run, NULL);
 }

@@ -6,7 +6,7 @@
 #include "run.h"
 
 bool mark_effects(Run *run);
-bool unroll_stack_loops(Run *run);
+bool unroll_loops(Run *run);
 bool pin_guarded_pointers(Run *run);
 bool specialise_functions(Run *run);
 bool forward_tensor_map_copies(Run *run);

@@ -2,6 +2,10 @@
 // because nvcc unrolls any counted loop that indexes a small local array. LLVM does not, and the
 // array stays in local memory. This asks LLVM's own unroller for such loops, where that makes every
 // index into the array a constant.
+//
+// It also asks for the short counted loops that copy a tile in a tensor-core kernel. Unrolled,
+// they have more loads in flight, and their shared addresses differ by constants.
+#include "analysis/wmma.h"
 #include "ir/attributes.h"
 #include "ir/llvm_passes.h"
 #include "transforms/transforms.h"
@@ -9,7 +13,13 @@
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-enum { REGISTER_FILE_BYTES = 1024, MAX_TRIPS = 64, MAX_INDEX_NODES = 32, MAX_GEP_DEPTH = 8 };
+enum {
+  REGISTER_FILE_BYTES = 1024,
+  MAX_TRIPS = 64,
+  MAX_INDEX_NODES = 32,
+  MAX_GEP_DEPTH = 8,
+  MAX_COPY_INSTRUCTIONS = 96
+};
 
 static const char UNROLL_FULLY[] = "llvm.loop.unroll.full";
 
@@ -109,6 +119,21 @@ static bool fits_registers(Editor *editor, LLVMValueRef pointer, unsigned depth,
   return true;
 }
 
+// The latch of a counted loop of one block that does nothing but move data, or null.
+static LLVMValueRef copy_latch(LLVMBasicBlockRef block) {
+  LLVMValueRef latch = NULL;
+  unsigned loads = 0, stores = 0, size = 0;
+  for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
+    if (LLVMIsAPHINode(at) && counted_latch(at) == LLVMGetBasicBlockTerminator(block))
+      latch = LLVMGetBasicBlockTerminator(block);
+    loads += LLVMIsALoadInst(at) != NULL;
+    stores += LLVMIsAStoreInst(at) != NULL;
+    if (LLVMIsACallInst(at) || ++size > MAX_COPY_INSTRUCTIONS)
+      return NULL;
+  }
+  return loads && loads == stores ? latch : NULL;
+}
+
 // A loop's metadata begins with a reference to itself.
 static void ask_to_unroll(Editor *editor, LLVMValueRef latch) {
   LLVMContextRef context = editor->context;
@@ -127,28 +152,43 @@ static void unroll_and_promote(Editor *editor) {
                           "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce");
 }
 
-bool unroll_stack_loops(Run *run) {
-  Editor *editor = run->editor;
+static void find_array_loops(Run *run, LLVMValueRef function, Values *latches) {
+  for (LLVMValueRef slot = first_instruction(function); slot; slot = LLVMGetNextInstruction(slot)) {
+    uint64_t size = LLVMIsAAllocaInst(slot)
+                        ? LLVMABISizeOfType(run->editor->layout, LLVMGetAllocatedType(slot))
+                        : 0;
+    size_t before = latches->count;
+    if (size == 0 || size > REGISTER_FILE_BYTES || !fits_registers(run->editor, slot, 0, latches))
+      latches->count = before;
+    if (latches->count > before)
+      remark(run, PTXNativeRemarkRewritten, latches->items[before],
+             "loop unrolled to keep an array of %u bytes in registers", (unsigned)size);
+  }
+}
+
+static void find_copy_loops(Run *run, LLVMValueRef function, Values *latches) {
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+       block = LLVMGetNextBasicBlock(block)) {
+    LLVMValueRef latch = copy_latch(block);
+    if (!latch || is_decided(run->editor, latch))
+      continue;
+    remark(run, PTXNativeRemarkRewritten, latch, "copy loop unrolled");
+    PUSH(run->arena, *latches, latch);
+  }
+}
+
+bool unroll_loops(Run *run) {
   Values latches = {0};
-  FOR_EACH_FUNCTION(function, editor->module) {
+  FOR_EACH_FUNCTION(function, run->editor->module) {
     if (get_attribute(function, WHOLE_FUNCTION, "optnone") ||
         get_attribute(function, WHOLE_FUNCTION, "optsize"))
       continue;
-    for (LLVMValueRef slot = first_instruction(function); slot;
-         slot = LLVMGetNextInstruction(slot)) {
-      uint64_t size = LLVMIsAAllocaInst(slot)
-                          ? LLVMABISizeOfType(editor->layout, LLVMGetAllocatedType(slot))
-                          : 0;
-      size_t before = latches.count;
-      if (size == 0 || size > REGISTER_FILE_BYTES || !fits_registers(editor, slot, 0, &latches))
-        latches.count = before;
-      if (latches.count > before)
-        remark(run, PTXNativeRemarkRewritten, latches.items[before],
-               "loop unrolled to keep an array of %u bytes in registers", (unsigned)size);
-    }
+    find_array_loops(run, function, &latches);
+    if (uses_tensor_cores(function))
+      find_copy_loops(run, function, &latches);
   }
   for (size_t i = 0; i < latches.count; i++)
-    if (!is_decided(editor, latches.items[i]))
-      ask_to_unroll(editor, latches.items[i]);
+    if (!is_decided(run->editor, latches.items[i]))
+      ask_to_unroll(run->editor, latches.items[i]);
   return commit(run, unroll_and_promote);
 }

@@ -1,6 +1,6 @@
 #include "analysis/banks/observers.h"
 
-#include "analysis/wmma.h"
+#include "analysis/banks/fragments.h"
 
 #include <string.h>
 
@@ -72,6 +72,38 @@ static LLVMValueRef visit_stored(Search *search, Map *seen, const Object *slot) 
   return NULL;
 }
 
+static bool is_warp_shuffle(LLVMValueRef value, const char *mode, int64_t *lanes) {
+  int64_t members, clamp;
+  return has_prefix(callee_name(value), mode) &&
+         constant_integer(LLVMGetOperand(value, 0), &members) && members == -1 &&
+         constant_integer(LLVMGetOperand(value, 2), lanes) &&
+         constant_integer(LLVMGetOperand(value, 3), &clamp) && clamp == WARP_SIZE - 1;
+}
+
+static bool commutes(LLVMValueRef value) {
+  const char *name = callee_name(value);
+  return opcode_of(value) == LLVMFAdd || opcode_of(value) == LLVMAdd ||
+         (has_prefix(name, "llvm.") && (strstr(name, "max") || strstr(name, "min")) &&
+          LLVMGetNumArgOperands(value) == 2);
+}
+
+// A broadcast, or a butterfly reduction over every bit of the lane number, as softmax does.
+static bool is_shared_by_warp(LLVMValueRef value) {
+  int64_t lanes, covered = 0;
+  if (is_warp_shuffle(value, "llvm.nvvm.shfl.sync.idx.", &lanes))
+    return true;
+  for (int step = 0; step < LANE_BITS && commutes(value); step++) {
+    unsigned side = has_prefix(callee_name(LLVMGetOperand(value, 1)), "llvm.nvvm.shfl.");
+    LLVMValueRef shuffle = LLVMGetOperand(value, side);
+    value = LLVMGetOperand(value, !side);
+    if (!is_warp_shuffle(shuffle, "llvm.nvvm.shfl.sync.bfly.", &lanes) ||
+        LLVMGetOperand(shuffle, 1) != value || (lanes & (lanes - 1)))
+      return false;
+    covered |= lanes;
+  }
+  return covered == WARP_SIZE - 1;
+}
+
 // Follows operands backwards. Whatever joins a fragment must be the same in every lane.
 static LLVMValueRef find_entrance(Search *search, LanePredictor *predictor) {
   Map seen = {0};
@@ -88,7 +120,8 @@ static LLVMValueRef find_entrance(Search *search, LanePredictor *predictor) {
     LLVMValueRef value = POP(search->pending), entrance = NULL;
     if (LLVMIsAArgument(value) && !enclosing(&search->provenance->graph, value)->kernel)
       return first_instruction(function_of(value));
-    if (!LLVMIsAInstruction(value) || has_prefix(callee_name(value), "llvm.nvvm.wmma."))
+    if (!LLVMIsAInstruction(value) || has_prefix(callee_name(value), "llvm.nvvm.wmma.") ||
+        is_shared_by_warp(value))
       continue;
     const Object *slot = LLVMIsALoadInst(value) ? accessed_object(search, value) : NULL;
     if (slot && slot->space == SPACE_LOCAL) {

@@ -7,6 +7,9 @@
 #include "transforms/banks/lower_wmma.h"
 #include "transforms/transforms.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 // Marks a function whose addresses are swizzled already.
 static const char SWIZZLED[] = "ptx-native-swizzled";
 
@@ -30,9 +33,20 @@ typedef struct {
   Remapper remapper;
 } Planner;
 
+// A mangled C++ variable ends in its own name, after that name's length.
+static const char *source_name(const char *name) {
+  for (const char *at = name; has_prefix(name, "_Z") && *at; at++) {
+    char *identifier;
+    if (strtoul(at, &identifier, 10) == strlen(identifier) && *identifier)
+      return identifier;
+  }
+  return name;
+}
+
 static const char *tile_name(Arena *arena, const Tile *tile) {
-  return tile->object->dynamic ? "dynamic shared memory"
-                               : arena_format(arena, "'%s'", name_of(tile->object->value));
+  return tile->object->dynamic
+             ? "dynamic shared memory"
+             : arena_format(arena, "'%s'", source_name(name_of(tile->object->value)));
 }
 
 static const char *padding_advice(Planner *planner, const Choice *choice) {
