@@ -13,6 +13,7 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
+from itertools import zip_longest
 from pathlib import Path
 
 import generator
@@ -82,15 +83,16 @@ def check_together(options, seeds):
         counts = json.loads(run("the oracle objects", options.oracle, HOST, *files))
     if not options.oracle_only:
         again = run("opt fails the second time", *opt, text=after)
-        if without_comments(again) != without_comments(after):
-            raise Failure("a second run changes the module")
+        for once, twice in zip_longest(definitions(after), definitions(again), fillvalue=""):
+            if once != twice:
+                raise Failure(f"a second run changes this: {(once or twice)[:80]}")
         compile_module(after, flags)
     return Counter(counts, programs=len(seeds)) + Counter(steps)
 
 
-def without_comments(text):
-    """Comments list predecessors in an order that parsing does not keep."""
-    return re.sub(r" *; preds = .*", "", text)
+def definitions(text):
+    """Drops the comments that list predecessors, in an order that parsing does not keep."""
+    return re.sub(r" *; preds = .*", "", text).split("\ndefine ")
 
 
 def stock_llvm_compiles(seeds):
@@ -113,9 +115,9 @@ def check(options, seeds):
     named = {int(seed) for seed in re.findall(r"\bp(\d+)[._]", failure)}
     suspects = [seed for seed in seeds if seed in named][:1] or seeds[: len(seeds) // 2]
     counts, failures = check(options, suspects)
-    if not failures:
-        more, failures = check(options, [seed for seed in seeds if seed not in suspects])
-        counts += more
+    if len(failures) < options.max_failures:
+        more = check(options, [seed for seed in seeds if seed not in suspects])
+        counts, failures = counts + more[0], failures + more[1]
     return counts, failures or ([] if counts["beyond_llc"] else [failure])
 
 

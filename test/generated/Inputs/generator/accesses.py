@@ -69,12 +69,17 @@ def byte_count(b, align):
     return b.pick(3, 4, 8, 16) if align < 4 else b.pick(8, 12, 16, 16, 22, 32, 48, 64)
 
 
+def volatility(b, *pointers):
+    """LLVM may split a volatile copy of a stack slot, which the oracle would take for a change."""
+    return int(b.chance(0.1) and not any(LOCAL in p.spaces for p in pointers))
+
+
 def fill(b, p):
     align = stated_alignment(b, p)
     byte = b.pick(0, 171, None)
     byte = b.value("trunc i32 %x to i8") if byte is None else byte
     arguments = f"ptr align {align} {p.name}, i8 {byte}, i64 {byte_count(b, p.align)}"
-    b.do(f"call void @llvm.memset.p0.i64({arguments}, i1 {int(b.chance(0.1))})")
+    b.do(f"call void @llvm.memset.p0.i64({arguments}, i1 {volatility(b, p)})")
 
 
 def copy(b, p):
@@ -82,7 +87,8 @@ def copy(b, p):
     operation = "memcpy" if p.apart_from(source) and b.chance(0.8) else "memmove"
     to, of = (f"ptr align {stated_alignment(b, q)} {q.name}" for q in (p, source))
     size = byte_count(b, min(p.align, source.align))
-    b.do(f"call void @llvm.{operation}.p0.p0.i64({to}, {of}, i64 {size}, i1 {int(b.chance(0.1))})")
+    arguments = f"{to}, {of}, i64 {size}, i1 {volatility(b, p, source)}"
+    b.do(f"call void @llvm.{operation}.p0.p0.i64({arguments})")
 
 
 def space_test(b, p):

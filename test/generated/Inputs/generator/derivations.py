@@ -36,6 +36,9 @@ def field(b, p):
 
 
 def out_and_back(b, p):
+    # LLVM's own inference would do the arithmetic in 32 bits, where it wraps.
+    if b.program.short_pointers:
+        return None
     distance = b.pick(8, 4096, 1 << 44)
     away = b.value(f"getelementptr i8, ptr {p.name}, i64 {-distance}")
     away = carry(b, "ptr", away, p.name) if distance == 8 else away

@@ -31,6 +31,7 @@ def host_buffer(name, buffer, align):
 
 class Program:
     def __init__(self, seed, short_pointers):
+        self.short_pointers = short_pointers
         # With short pointers, llc fails on a device function's by-value parameter.
         self.calls_by_value = not short_pointers
         self.random = random.Random(seed)
