@@ -36,6 +36,16 @@ void emitRemark(LLVMContext &Context, const PTXNativeRemark &Remark) {
     Context.diagnose(Note);
 }
 
+// Inline assembly knows its source line even without debug information.
+void emitWarning(LLVMContext &Context, const PTXNativeRemark &Remark, const Twine &Message) {
+  const Instruction &At = *unwrap<Instruction>(Remark.instruction);
+  if (!Remark.location && At.hasMetadata("srcloc"))
+    Context.diagnose(DiagnosticInfoInlineAsm(At, Message, DS_Warning));
+  else
+    Context.diagnose(
+        DiagnosticInfoUnsupported(*At.getFunction(), Message, locationOf(Remark), DS_Warning));
+}
+
 void handleRemark(void *Opaque, const PTXNativeRemark *Remark) {
   LLVMContext &Context = *static_cast<LLVMContext *>(Opaque);
   const std::string Message = std::string(PassName) + ": " + Remark->message;
@@ -46,12 +56,9 @@ void handleRemark(void *Opaque, const PTXNativeRemark *Remark) {
   case PTXNativeRemarkMissed:
     emitRemark<OptimizationRemarkMissed>(Context, *Remark);
     break;
-  case PTXNativeRemarkWarning: {
-    const Instruction &At = *unwrap<Instruction>(Remark->instruction);
-    Context.diagnose(
-        DiagnosticInfoUnsupported(*At.getFunction(), Message, locationOf(*Remark), DS_Warning));
+  case PTXNativeRemarkWarning:
+    emitWarning(Context, *Remark, Message);
     break;
-  }
   case PTXNativeRemarkError:
     Context.emitError(Message);
     break;

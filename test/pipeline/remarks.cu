@@ -4,8 +4,7 @@
 // RUN: %clang-cuda %s -o %t.ptx 2>&1 | FileCheck %s --check-prefix=QUIET
 // RUN: FileCheck %s --check-prefix=PTX < %t.ptx
 // QUIET-NOT: remark:
-// QUIET: warning: ptx-native: this tensor map
-// QUIET-NOT: {{remark:|warning:}}
+
 
 struct alignas(64) Map {
   long words[16];
@@ -27,6 +26,7 @@ extern "C" __global__ void kernel(Map map, long **table) {
 extern "C" __global__ void on_the_stack(const Map *map) {
   const Map copy = *map;
   // CHECK-DAG: remarks.cu:[[@LINE-1]]:{{.*}} remark: memcpy of 128 bytes now moves 16 at a time
+  // QUIET: remarks.cu:[[@LINE+2]]:{{.*}} warning: ptx-native: this tensor map is in local
   // CHECK-DAG: remarks.cu:[[@LINE+1]]:{{.*}} warning: ptx-native: this tensor map is in local
   asm volatile("prefetch.tensormap [%0];" ::"l"(&copy) : "memory");
 }

@@ -33,6 +33,13 @@ define weak void @replaceable(ptr %p) noinline {
   ret void
 }
 
+; A copy of this one would have a counter of its own.
+define void @declares(ptr %p) noinline {
+  call void asm sideeffect ".shared .align 4 .b8 counter[4];", ""()
+  store i32 4, ptr %p
+  ret void
+}
+
 ; CHECK-LABEL: define ptx_kernel void @kernel(
 ; CHECK-NEXT: %loaded = load
 ; CHECK-NEXT: call void @[[SHARED:exported_native[.0-9]*]](ptr addrspacecast
@@ -41,6 +48,7 @@ define weak void @replaceable(ptr %p) noinline {
 ; CHECK-NEXT: call void @exported(ptr %loaded)
 ; CHECK-NEXT: call void @[[FIRST:swap_native[.0-9]*]](
 ; CHECK-NEXT: call void @replaceable(
+; CHECK-NEXT: call void @declares(
 define ptx_kernel void @kernel(ptr %out, i1 %again) {
   %loaded = load ptr, ptr %out
   call void @exported(ptr addrspacecast (ptr addrspace(3) @tile to ptr))
@@ -49,6 +57,7 @@ define ptx_kernel void @kernel(ptr %out, i1 %again) {
   call void @exported(ptr %loaded)
   call void @swap(ptr addrspacecast (ptr addrspace(3) @tile to ptr), ptr %out, i1 %again)
   call void @replaceable(ptr %out)
+  call void @declares(ptr %out)
   ret void
 }
 

@@ -86,4 +86,44 @@ done:
   ret void
 }
 
+; A copy that feeds tensor cores.
+; CHECK-LABEL: @tile_copy(
+; CHECK-COUNT-32: load i16
+define ptx_kernel void @tile_copy(ptr %to, ptr %from) {
+entry:
+  %f = call { i32, i32 } @llvm.nvvm.wmma.m16n16k16.load.a.row.s8.p0(ptr %to)
+  store { i32, i32 } %f, ptr %from
+  br label %body
+body:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %source = getelementptr inbounds i16, ptr %from, i32 %i
+  %value = load i16, ptr %source
+  %target = getelementptr inbounds i16, ptr %to, i32 %i
+  store i16 %value, ptr %target
+  %next = add nuw i32 %i, 1
+  %more = icmp ult i32 %next, 32
+  br i1 %more, label %body, label %done
+done:
+  ret void
+}
+
+; The same copy in any other kernel.
+; CHECK-LABEL: @other_copy(
+; CHECK: phi
+define ptx_kernel void @other_copy(ptr %to, ptr %from) {
+entry:
+  br label %body
+body:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %source = getelementptr inbounds i16, ptr %from, i32 %i
+  %value = load i16, ptr %source
+  %target = getelementptr inbounds i16, ptr %to, i32 %i
+  store i16 %value, ptr %target
+  %next = add nuw i32 %i, 1
+  %more = icmp ult i32 %next, 32
+  br i1 %more, label %body, label %done
+done:
+  ret void
+}
+
 !0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}
