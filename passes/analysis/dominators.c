@@ -42,7 +42,7 @@ static Blocks in_postorder(Dominators *dominators, LLVMValueRef function) {
 }
 
 static Block *common_dominator(Block *a, Block *b) {
-  while (a != b) {
+  while (a && b && a != b) {
     if (a->postorder < b->postorder)
       a = a->parent;
     else
@@ -52,14 +52,14 @@ static Block *common_dominator(Block *a, Block *b) {
 }
 
 static void find_parents(Blocks order) {
-  Block *entry = order.items[order.count - 1];
+
   for (bool changed = true; changed;) {
     changed = false;
-    for (size_t i = order.count - 1; i-- > 0;) {
+    for (size_t i = order.count; i-- > 0;) {
       Block *block = order.items[i], *parent = NULL;
       for (size_t j = 0; j < block->predecessors.count; j++) {
         Block *predecessor = block->predecessors.items[j];
-        if (predecessor->parent || predecessor == entry)
+        if (predecessor->parent || predecessor->postorder + 1 == order.count)
           parent = parent ? common_dominator(parent, predecessor) : predecessor;
       }
       changed |= block->parent != parent;
@@ -75,8 +75,10 @@ static bool contains(const Block *above, const Block *below) {
 static void number_tree(Blocks order) {
   for (size_t i = 0; i + 1 < order.count; i++)
     order.items[i]->parent->size += order.items[i]->size;
-  for (size_t i = order.count - 1; i-- > 0;) {
+  for (size_t i = order.count; i-- > 0;) {
     Block *block = order.items[i];
+    if (!block->parent)
+      continue;
     block->first = block->parent->first + 1 + block->parent->next_child;
     block->parent->next_child += block->size;
   }

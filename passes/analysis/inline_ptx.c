@@ -1,20 +1,10 @@
 #include "analysis/inline_ptx.h"
 
+#include "analysis/inline_ptx_syntax.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-  const char *start, *end;
-} Span;
-
-enum { MAX_ARGUMENTS = 8 };
-
-typedef struct {
-  Span whole, mnemonic, arguments[MAX_ARGUMENTS];
-  unsigned argument_count;
-  bool predicated;
-} Statement;
 
 typedef struct {
   Arena *arena;
@@ -61,49 +51,6 @@ static const Form FORMS[] = {
     {"red.", FAMILY_ATOMIC, "u", 0},
 };
 
-static size_t length(Span span) { return (size_t)(span.end - span.start); }
-
-static bool starts_with(Span span, const char *prefix) {
-  return length(span) >= strlen(prefix) && memcmp(span.start, prefix, strlen(prefix)) == 0;
-}
-
-static bool is(Span span, const char *word) {
-  return length(span) == strlen(word) && starts_with(span, word);
-}
-
-static bool same(Span a, Span b) {
-  return length(a) == length(b) && memcmp(a.start, b.start, length(a)) == 0;
-}
-
-static Span trim(Span span) {
-  while (span.start < span.end && isspace((unsigned char)*span.start))
-    span.start++;
-  while (span.start < span.end && isspace((unsigned char)span.end[-1]))
-    span.end--;
-  return span;
-}
-
-// Steps through the ".modifier"s of a mnemonic. Start with an empty span at its beginning.
-static bool next_modifier(Span mnemonic, Span *modifier) {
-  const char *dot = memchr(modifier->end, '.', (size_t)(mnemonic.end - modifier->end));
-  if (!dot)
-    return false;
-  const char *next = memchr(dot + 1, '.', (size_t)(mnemonic.end - dot - 1));
-  *modifier = (Span){dot, next ? next : mnemonic.end};
-  return true;
-}
-
-#define FOR_EACH_MODIFIER(modifier, mnemonic)                                                      \
-  for (Span modifier = {(mnemonic).start, (mnemonic).start}; next_modifier(mnemonic, &(modifier));)
-
-static bool has_modifier(Span mnemonic, const char *prefix) {
-  FOR_EACH_MODIFIER(modifier, mnemonic) {
-    if (starts_with(modifier, prefix))
-      return true;
-  }
-  return false;
-}
-
 // Returns the space that is named in position `index`, and where. Without one it returns generic
 // and the place before the last modifier, which is the type.
 static Space named_space(Span mnemonic, unsigned index, Span *where) {
@@ -119,36 +66,12 @@ static Space named_space(Span mnemonic, unsigned index, Span *where) {
   FOR_EACH_MODIFIER(modifier, mnemonic) {
     *where = (Span){modifier.start, modifier.start};
     for (size_t i = 0; i < LENGTH(spaces); i++)
-      if (is(modifier, spaces[i].modifier) && index-- == 0) {
+      if (span_is(modifier, spaces[i].modifier) && index-- == 0) {
         *where = modifier;
         return spaces[i].space;
       }
   }
   return SPACE_GENERIC;
-}
-
-// Reads `$3`, `${3}` or `${3:x}` and moves `at` past it. Returns -1 for anything else.
-static int read_operand(const char **at) {
-  if (**at != '$')
-    return -1;
-  bool braced = (*at)[1] == '{';
-  const char *digits = *at + 1 + braced;
-  if (!isdigit((unsigned char)*digits))
-    return -1;
-  char *end;
-  unsigned long number = strtoul(digits, &end, 10);
-  if (braced && *end == ':' && isalpha((unsigned char)end[1]))
-    end += 2;
-  if (braced && *end != '}')
-    return -1;
-  *at = end + braced;
-  return (int)MIN(number, PTX_MAX_OPERANDS);
-}
-
-// Returns the operand that is all of `span`, or -1.
-static int whole_operand(Span span) {
-  int operand = read_operand(&span.start);
-  return span.start == span.end && operand < PTX_MAX_OPERANDS ? operand : -1;
 }
 
 // Reads `[$N]`, `[$N+16]` or the tensor form `[$N, {…}]`.
@@ -172,12 +95,14 @@ static unsigned bytes_per_thread(Family family, const Statement *statement) {
   if (family == FAMILY_MATRIX)
     return 16;
   if (family == FAMILY_CP_ASYNC)
-    return is(statement->arguments[2], "4") ? 4 : is(statement->arguments[2], "8") ? 8 : 16;
+    return span_is(statement->arguments[2], "4")   ? 4
+           : span_is(statement->arguments[2], "8") ? 8
+                                                   : 16;
   if (!is_plain(family))
     return 0;
   unsigned long lanes = 1, bits = 0;
   FOR_EACH_MODIFIER(modifier, statement->mnemonic) {
-    if (length(modifier) < 3 || !isdigit((unsigned char)modifier.start[2]))
+    if (span_length(modifier) < 3 || !isdigit((unsigned char)modifier.start[2]))
       continue;
     char *end;
     unsigned long number = MIN(strtoul(modifier.start + 2, &end, 10), 256);
@@ -219,7 +144,7 @@ static void read_addresses(Reader *reader, const Statement *statement) {
     if (address.role == ROLE_TENSOR_MAP && form.family != FAMILY_TENSOR_MAP)
       address.space = SPACE_GENERIC;
     address.qualifier = (size_t)(where.start - reader->text);
-    address.qualifier_length = length(where);
+    address.qualifier_length = span_length(where);
     address.accepts = index++ == 0 ? form.accepts : 0;
     address.bytes = bytes_per_thread(form.family, statement);
     if (read_address(statement->arguments[i], &address)) {
@@ -239,7 +164,7 @@ static bool read_conversion(Reader *reader, const Statement *statement) {
   bool first = !reader->converted.start;
   if (first)
     conversion->source = whole_operand(source);
-  else if (!same(source, reader->converted))
+  else if (!same_text(source, reader->converted))
     return false;
   reader->converted = statement->arguments[0];
   conversion->narrowed |= has_modifier(mnemonic, ".u32") || has_modifier(mnemonic, ".b32");
@@ -258,51 +183,16 @@ static bool read_conversion(Reader *reader, const Statement *statement) {
   }
   if (starts_with(mnemonic, "cvta.") && !conversion->to_generic) {
     conversion->to_generic = space;
-    return conversion->source >= 0 || !memchr(source.start, '$', length(source));
+    return conversion->source >= 0 || !memchr(source.start, '$', span_length(source));
   }
-  return is(mnemonic, "mov.b64") || is(mnemonic, "mov.u64") || is(mnemonic, "mov.b32") ||
-         is(mnemonic, "mov.u32") || is(mnemonic, "cvt.u32.u64") || is(mnemonic, "cvt.u64.u32");
-}
-
-static Span read_word(Span *rest, const char *stops) {
-  Span word = {rest->start, rest->start};
-  while (word.end < rest->end && !isspace((unsigned char)*word.end) && !strchr(stops, *word.end))
-    word.end++;
-  *rest = trim((Span){word.end, rest->end});
-  return word;
-}
-
-static Statement split_statement(Span rest) {
-  Statement statement = {0};
-  for (rest = trim(rest); length(rest); rest = trim(rest)) {
-    if (*rest.start == '{' || *rest.start == '}') {
-      rest.start++;
-    } else if (*rest.start == '@') {
-      statement.predicated = true;
-      read_word(&rest, "");
-    } else {
-      statement.whole = rest;
-      statement.mnemonic = read_word(&rest, "[{");
-      if (!length(statement.mnemonic) || statement.mnemonic.end[-1] != ':')
-        break;
-      statement.mnemonic.end = statement.mnemonic.start; // it was a label
-    }
-  }
-  int depth = 0;
-  for (const char *at = rest.start; length(rest) && at <= rest.end; at++) {
-    if ((at == rest.end || (*at == ',' && depth == 0)) &&
-        statement.argument_count < MAX_ARGUMENTS) {
-      statement.arguments[statement.argument_count++] = trim((Span){rest.start, at});
-      rest.start = MIN(at + 1, rest.end);
-    }
-    depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
-  }
-  return statement;
+  return span_is(mnemonic, "mov.b64") || span_is(mnemonic, "mov.u64") ||
+         span_is(mnemonic, "mov.b32") || span_is(mnemonic, "mov.u32") ||
+         span_is(mnemonic, "cvt.u32.u64") || span_is(mnemonic, "cvt.u64.u32");
 }
 
 static const char *copied(Arena *arena, Span span) {
-  span = trim(span);
-  return arena_format(arena, "%.*s", (int)length(span), span.start);
+  span = trimmed(span);
+  return arena_format(arena, "%.*s", (int)span_length(span), span.start);
 }
 
 static void read_election(Reader *reader, const Statement *statement, const char *end) {
@@ -310,7 +200,7 @@ static void read_election(Reader *reader, const Statement *statement, const char
   Span results = statement->arguments[0], mask = statement->arguments[1];
   bool readable =
       !reader->result.elects && !statement->predicated && statement->argument_count == 2;
-  const char *bar = readable ? memchr(results.start, '|', length(results)) : NULL;
+  const char *bar = readable ? memchr(results.start, '|', span_length(results)) : NULL;
   reader->result.elects = true;
   *election = (PtxElection){.mask_operand = -1};
   if (!bar)
@@ -327,7 +217,7 @@ static void read_election(Reader *reader, const Statement *statement, const char
 
 static void read_statement(Reader *reader, Span text) {
   Statement statement = split_statement(text);
-  if (!length(statement.mnemonic))
+  if (!span_length(statement.mnemonic))
     return;
   if (*statement.mnemonic.start == '.') {
     reader->declarations++;
@@ -335,7 +225,7 @@ static void read_statement(Reader *reader, Span text) {
     return;
   }
   reader->result.instructions++;
-  if (is(statement.mnemonic, "elect.sync"))
+  if (span_is(statement.mnemonic, "elect.sync"))
     read_election(reader, &statement, text.end + (*text.end == ';'));
   else if (!starts_with(statement.mnemonic, "mov.") && !starts_with(statement.mnemonic, "selp."))
     reader->has_effects = true;
@@ -343,25 +233,11 @@ static void read_statement(Reader *reader, Span text) {
   reader->only_converts = reader->only_converts && read_conversion(reader, &statement);
 }
 
-// Keeps every offset into the template valid.
-static char *blank_comments(Arena *arena, const char *text) {
-  char *copy = arena_format(arena, "%s", text);
-  for (char *at = copy; (at = strchr(at, '/')); at++) {
-    if (at[1] == '/') {
-      memset(at, ' ', strcspn(at, "\n"));
-    } else if (at[1] == '*') {
-      const char *end = strstr(at + 2, "*/");
-      memset(at, ' ', end ? (size_t)(end + 2 - at) : strlen(at));
-    }
-  }
-  return copy;
-}
-
 // A register that is not declared between the template's own braces may be read by another one.
 static bool is_scoped(const Reader *reader) {
   if (reader->declarations == 0)
     return reader->result.instructions <= 1;
-  return starts_with(trim((Span){reader->text, strchr(reader->text, '\0')}), "{");
+  return starts_with(trimmed((Span){reader->text, strchr(reader->text, '\0')}), "{");
 }
 
 // An empty template passes a tied operand through, which is how programs hide a value.

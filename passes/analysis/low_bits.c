@@ -23,7 +23,7 @@ bool is_exact(LowBits bits) { return bits.count == 64; }
 unsigned known_zeros(LowBits bits) { return MIN(trailing_zeros(bits.value), bits.count); }
 
 unsigned proven_alignment(LowBits bits, unsigned limit) {
-  return 1U << MIN(known_zeros(bits), trailing_zeros(limit));
+  return (unsigned)MIN(mask(MIN(known_zeros(bits), 32)) + 1, limit);
 }
 
 bool provably_misaligned(LowBits bits, unsigned alignment) { return bits.value % alignment != 0; }
@@ -36,7 +36,7 @@ LowBits join_bits(LowBits a, LowBits b) {
 LowBits fit_bits(LowBits bits, unsigned width) {
   if (bits.count < width)
     return bits;
-  uint64_t sign = (uint64_t)1 << (width - 1);
+  uint64_t sign = mask(width) - (mask(width) >> 1);
   return exactly(((bits.value & mask(width)) ^ sign) - sign);
 }
 

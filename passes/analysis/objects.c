@@ -31,8 +31,6 @@ Fact object_address(Object *object, bool native) {
   return fact;
 }
 
-bool is_transparent(const Object *object) { return object && object->cells && !object->escaped; }
-
 bool may_be_written(const Object *object) { return object->escaped || object->written; }
 
 Fact unseen_bytes(void) {

@@ -52,7 +52,9 @@ Object *new_object(Objects *objects, LLVMValueRef value, Space space, uint64_t s
 Object *new_group(Objects *objects, Space space);
 Fact object_address(Object *object, bool native);
 // Whether the object's cells stand for its contents.
-bool is_transparent(const Object *object);
+static inline bool is_transparent(const Object *object) {
+  return object && object->cells && !object->escaped;
+}
 
 // Whether anything can write the object once it has its first contents.
 bool may_be_written(const Object *object);

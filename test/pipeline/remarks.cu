@@ -5,7 +5,6 @@
 // RUN: FileCheck %s --check-prefix=PTX < %t.ptx
 // QUIET-NOT: remark:
 
-
 struct alignas(64) Map {
   long words[16];
 };

@@ -68,6 +68,8 @@ static Obstacle access_obstacle(const Access *access) {
 
 Obstacle remapping_obstacle(const Provenance *provenance, const Launch *launch, const Tile *tile) {
   const Object *object = tile->object;
+  if (!object)
+    return because("the address does not come from exactly one variable");
   if (object->escaped)
     return because_of("its address escapes through", object->escape);
   if (launch->wild_access)

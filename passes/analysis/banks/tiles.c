@@ -9,7 +9,7 @@ enum { TRIPS = 64, MAX_WEIGHED_DEPTH = 4 };
 
 static bool is_matrix_access(const Address *address) {
   return (address->family == FAMILY_WMMA || address->family == FAMILY_MATRIX) &&
-         address->fact.object && address->fact.object->space == SPACE_SHARED;
+         address->fact.kind == FACT_ADDRESS && address->fact.space == SPACE_SHARED;
 }
 
 static void add_to_tile(Arena *arena, Map *tiles, Launch *launch, Access access) {
@@ -21,13 +21,14 @@ static void add_to_tile(Arena *arena, Map *tiles, Launch *launch, Access access)
     launch->wild_access = access.operation->instruction;
   if (object && object->space == SPACE_LOCAL && address->role != ROLE_READ)
     PUSH(arena, launch->stack_writes, access);
-  if (!object || object->space != SPACE_SHARED)
+  if (object ? object->space != SPACE_SHARED : !is_matrix_access(address))
     return;
-  Tile *tile = map_get(tiles, object);
+  const void *key = object ? (const void *)object : launch;
+  Tile *tile = map_get(tiles, key);
   if (!tile) {
     tile = NEW(arena, Tile, 1);
     tile->object = object;
-    map_put(arena, tiles, object, tile);
+    map_put(arena, tiles, key, tile);
     PUSH(arena, launch->tiles, tile);
   }
   if (address->role != ROLE_INSPECT)
@@ -41,11 +42,14 @@ Launches gather_launches(Arena *arena, Provenance *provenance) {
   Map by_component = {0}, tiles = {0};
   FOR_EACH_OPERATION(operation, provenance) {
     FOR_EACH_ADDRESS(address, operation) {
-      if (!is_matrix_access(address) || map_get(&by_component, address->fact.object->component))
+      const Component *component =
+          is_matrix_access(address)
+              ? enclosing(&provenance->graph, operation->instruction)->component
+              : NULL;
+      if (!component || map_get(&by_component, component))
         continue;
       PUSH(arena, launches, NEW(arena, Launch, 1));
-      map_put(arena, &by_component, address->fact.object->component,
-              launches.items[launches.count - 1]);
+      map_put(arena, &by_component, component, launches.items[launches.count - 1]);
     }
   }
   for (size_t i = 0; i < provenance->graph.functions.count; i++) {

@@ -13,7 +13,7 @@ typedef struct {
 typedef VECTOR(Access) Accesses;
 
 typedef struct {
-  const Object *object;
+  const Object *object; // null for the matrix accesses that belong to no one variable
   Accesses accesses;
   LLVMValueRef matrix_access; // the first WMMA, ldmatrix or stmatrix, if there is one
 } Tile;

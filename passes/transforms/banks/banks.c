@@ -44,6 +44,8 @@ static const char *source_name(const char *name) {
 }
 
 static const char *tile_name(Arena *arena, const Tile *tile) {
+  if (!tile->object)
+    return "a tile";
   return tile->object->dynamic
              ? "dynamic shared memory"
              : arena_format(arena, "'%s'", source_name(name_of(tile->object->value)));

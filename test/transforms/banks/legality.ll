@@ -241,6 +241,15 @@ define ptx_kernel void @turing(ptr %out) "target-cpu"="sm_75" {
   ret void
 }
 
+; CHECK-NEXT: a tile keeps its 8-way bank conflicts: the address does not come from exactly one variable
+@even = internal addrspace(3) global [4096 x i8] undef, align 16
+@odd = internal addrspace(3) global [4096 x i8] undef, align 16
+define ptx_kernel void @either(i1 %flag) "target-cpu"="sm_90a" {
+  %tile = select i1 %flag, ptr addrspace(3) @even, ptr addrspace(3) @odd
+  %f = call { i32, i32 } @llvm.nvvm.wmma.m16n16k16.load.a.row.stride.s8.p3(ptr addrspace(3) %tile, i32 128)
+  ret void
+}
+
 ; This one has no conflicts to begin with.
 ; CHECK-NOT: padded_tile
 @padded_tile = internal addrspace(3) global [4096 x i8] undef, align 16

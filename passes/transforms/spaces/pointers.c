@@ -1,0 +1,100 @@
+#include "transforms/spaces/pointers.h"
+
+// A round trip through a window turns null into an address, and InferAddressSpaces would hand a
+// local or const pointer on to atomics and stores that have no form for it.
+static bool can_pin(Fact fact) {
+  return is_generic_address(fact) && !fact.obvious && !fact.strayed &&
+         (fact.space == SPACE_GLOBAL || (fact.anchored && fact.space == SPACE_SHARED));
+}
+
+static LLVMValueRef pin(Rewriter *rewriter, LLVMValueRef pointer, Space space) {
+  if (!map_get(&rewriter->pins, pointer)) {
+    build_after(rewriter->editor, pointer);
+    map_put(rewriter->run->arena, &rewriter->pins, pointer,
+            build_pinned(rewriter->editor, pointer, space));
+  }
+  return map_get(&rewriter->pins, pointer);
+}
+
+static bool llvm_follows(LLVMValueRef value) {
+  return LLVMIsAGetElementPtrInst(value) || LLVMIsAPHINode(value) || LLVMIsASelectInst(value);
+}
+
+static void pin_sources(Rewriter *rewriter, LLVMValueRef pointer) {
+  Values pending = {0};
+  PUSH(rewriter->run->arena, pending, pointer);
+  while (pending.count) {
+    LLVMValueRef user = POP(pending);
+    const Node *node = llvm_follows(user) ? find_node(rewriter->provenance, user) : NULL;
+    if (!node || !can_pin(node->facts[0]) ||
+        !map_add(rewriter->run->arena, &rewriter->walked, user))
+      continue;
+    for (unsigned i = 0; i < operand_count(user); i++) {
+      LLVMValueRef source = LLVMGetOperand(user, i);
+      if (!is_pointer(LLVMTypeOf(source)) || LLVMIsConstant(source) ||
+          LLVMIsATerminatorInst(source))
+        continue;
+      if (llvm_follows(source))
+        PUSH(rewriter->run->arena, pending, source);
+      else if (can_pin(operand_fact(rewriter->provenance, user, i)))
+        LLVMSetOperand(user, i, pin(rewriter, source, node->facts[0].space));
+    }
+  }
+}
+
+// The shared pointer that a constant operand stands for, in its simplest form, or null.
+static LLVMValueRef shared_constant(Rewriter *rewriter, LLVMValueRef user, unsigned operand) {
+  Fact fact = operand_fact(rewriter->provenance, user, operand);
+  if (!LLVMIsConstant(LLVMGetOperand(user, operand)) || fact.kind != FACT_ADDRESS ||
+      fact.space != SPACE_SHARED || !fact.object || !is_exact(fact.offset))
+    return NULL;
+  LLVMValueRef offset = int32(rewriter->editor, (int64_t)fact.offset.value);
+  return LLVMConstGEP2(integer_type(rewriter->editor, 8), fact.object->value, &offset, 1);
+}
+
+LLVMValueRef native_operand(Rewriter *rewriter, LLVMValueRef user, unsigned operand, Space space) {
+  Editor *editor = rewriter->editor;
+  LLVMValueRef value = LLVMGetOperand(user, operand);
+  if (opcode_of(value) == LLVMPtrToInt && address_space(LLVMGetOperand(value, 0)) == SPACE_GENERIC)
+    value = LLVMGetOperand(value, 0);
+  pin_sources(rewriter, value);
+  build_before(editor, user);
+  LLVMValueRef constant = shared_constant(rewriter, user, operand);
+  if (constant)
+    return constant;
+  if (!is_pointer(LLVMTypeOf(value)))
+    value =
+        LLVMBuildIntToPtr(editor->builder, value, LLVMPointerTypeInContext(editor->context, 0), "");
+  return build_cast(editor, value, space);
+}
+
+LLVMValueRef native_integer(Rewriter *rewriter, LLVMValueRef user, unsigned operand, Space space,
+                            LLVMTypeRef type) {
+  LLVMValueRef pointer = native_operand(rewriter, user, operand, space);
+  return LLVMBuildPtrToInt(rewriter->editor->builder, pointer, type, "");
+}
+
+static bool casts_spaces(LLVMValueRef constant) {
+  while (LLVMIsAConstantExpr(constant) && opcode_of(constant) != LLVMAddrSpaceCast)
+    constant = LLVMGetOperand(constant, 0);
+  return LLVMIsAConstantExpr(constant);
+}
+
+void shorten_round_trips(Rewriter *rewriter, LLVMValueRef instruction) {
+  Editor *editor = rewriter->editor;
+  if (!find_node(rewriter->provenance, instruction))
+    return;
+  if (opcode_of(instruction) == LLVMAddrSpaceCast && address_space(instruction) == SPACE_SHARED)
+    pin_sources(rewriter, LLVMGetOperand(instruction, 0));
+  for (unsigned i = 0; i < operand_count(instruction); i++) {
+    LLVMValueRef constant = LLVMGetOperand(instruction, i);
+    bool offset = casts_spaces(constant) &&
+                  operand_fact(rewriter->provenance, instruction, i).native &&
+                  (integer_width(LLVMTypeOf(constant)) || address_space(constant) == SPACE_SHARED);
+    LLVMValueRef direct = offset ? shared_constant(rewriter, instruction, i) : NULL;
+    if (!direct)
+      continue;
+    LLVMSetOperand(instruction, i, LLVMConstPointerCast(direct, LLVMTypeOf(constant)));
+    mark_edited(editor, function_of(instruction));
+  }
+}
