@@ -46,6 +46,16 @@ define ptx_kernel void @copy_of_global(ptr %map) {
   ret void
 }
 
+; CHECK-DAG: warning: {{.*}}in function cast_to_local {{.*}}this tensor map is in local memory;
+define ptx_kernel void @cast_to_local(ptr byval([128 x i8]) align 64 %map) {
+  %copy = alloca [128 x i8], align 64
+  %local = addrspacecast ptr %copy to ptr addrspace(5)
+  %generic = addrspacecast ptr addrspace(5) %local to ptr
+  call void @llvm.memcpy.p5.p0.i64(ptr addrspace(5) align 64 %local, ptr align 64 %map, i64 128, i1 false)
+  call void asm sideeffect "prefetch.tensormap [$0];", "l"(ptr %generic)
+  ret void
+}
+
 define internal void @keep(ptr %cell, ptr %pointer) noinline {
   store ptr %pointer, ptr %cell
   ret void

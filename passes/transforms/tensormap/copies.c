@@ -133,6 +133,21 @@ static void forward_parameter(Forwarder *forwarder, const Object *copy) {
   mark_edited(forwarder->run->editor, helper->value);
 }
 
+// An address that was cast to local memory cannot be swapped for one in param space.
+static Map find_cast_objects(Run *run) {
+  Map objects = {0};
+  FOR_EACH_FUNCTION(function, run->editor->module) {
+    FOR_EACH_INSTRUCTION(instruction, function) {
+      const Object *object = LLVMIsAAddrSpaceCastInst(instruction)
+                                 ? operand_fact(facts(run), instruction, 0).object
+                                 : NULL;
+      if (object)
+        map_add(run->arena, &objects, object);
+    }
+  }
+  return objects;
+}
+
 static bool forward_round(Run *run) {
   Forwarder forwarder = {.run = run, .provenance = facts(run), .dominators = {.arena = run->arena}};
   const CallGraph *graph = &forwarder.provenance->graph;
@@ -149,10 +164,11 @@ static bool forward_round(Run *run) {
                 map_get(&forwarder.writers, object) ? (void *)&forwarder : (void *)operation);
     }
   }
+  Map cast = misplaced.count ? find_cast_objects(run) : (Map){0};
   for (size_t i = 0; misplaced.count && i < forwarder.provenance->objects.all.count; i++) {
     const Object *object = forwarder.provenance->objects.all.items[i];
     if ((object->space == SPACE_LOCAL || object->space == SPACE_PARAM) && !object->escaped &&
-        object->size >= TENSOR_MAP_BYTES &&
+        !map_get(&cast, object) && object->size >= TENSOR_MAP_BYTES &&
         map_get(&misplaced, enclosing(graph, object->value)->component))
       (object->space == SPACE_LOCAL ? forward_slot : forward_parameter)(&forwarder, object);
   }
