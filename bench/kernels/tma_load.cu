@@ -32,6 +32,7 @@ INLINE void sumColumns(const CUtensorMap *map, int *sums, int steps) {
     waitForPhase(&full[step % Stages], step / Stages % 2);
     for (int row = 0; row < BoxRows; row++)
       sum += tiles[step % Stages][threadIdx.x / BoxColumns][row][threadIdx.x % BoxColumns];
+    fenceAsyncProxy(); // a barrier alone lets the refill overtake these reads
     __syncthreads();
     if (step + Stages < steps)
       fetch(step + Stages);
