@@ -48,8 +48,9 @@ static void read_comparison(Search *search, LLVMValueRef comparison, bool value)
       predicate != (value ? LLVMIntEQ : LLVMIntNE) || !follows_lane(index, MAX_DEPTH))
     return;
   LanePicker picker = PICKED_BY_INDEX;
-  if (reads_register(index, "tid.x") && rows_start_warps(search->arena, function_of(index)))
-    picker = PICKED_BY_FIXED_TID;
+  if (reads_register(index, "tid.x"))
+    picker =
+        rows_start_warps(search->arena, function_of(index)) ? PICKED_BY_FIXED_TID : PICKED_BY_TID;
   else if (reads_register(index, "laneid"))
     picker = PICKED_BY_LANE;
   if (picker > search->guard.picker) {

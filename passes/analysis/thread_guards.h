@@ -9,6 +9,7 @@
 typedef enum {
   PICKED_BY_NOTHING,
   PICKED_BY_INDEX,     // something that follows the lane: a guess, not a proof
+  PICKED_BY_TID,       // threadIdx.x
   PICKED_BY_FIXED_TID, // threadIdx.x, in a kernel whose required shape ties that to the lane
   PICKED_BY_LANE,      // %laneid
 } LanePicker;

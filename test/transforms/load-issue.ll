@@ -6,8 +6,11 @@ target triple = "nvptx64-nvidia-cuda"
 
 ; In a block such as 8x4, several threads of a warp pass the guard. They all still issue.
 ; CHECK-LABEL: @any_shape(
-; CHECK: %[[LANE:.*]] = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
-; CHECK-NEXT: %[[EXPECTED:.*]] = icmp eq i32 %[[LANE]], 0
+; CHECK: %[[FURTHER_ROWS:.*]] = sub i32 %{{.*}}, 1
+; CHECK-NEXT: %[[WIDTH:.*]] = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+; CHECK-NEXT: %[[OVERHANG:.*]] = and i32 %[[WIDTH]], 31
+; CHECK-NEXT: %[[BOTH:.*]] = mul i32 %[[FURTHER_ROWS]], %[[OVERHANG]]
+; CHECK-NEXT: %[[EXPECTED:.*]] = icmp eq i32 %[[BOTH]], 0
 ; CHECK: br i1 %leader, label %[[TEST:.*]], label %done
 ; CHECK: [[TEST]]:
 ; CHECK-NEXT: br i1 %[[EXPECTED]], label %[[ELECT:.*]], label %[[OTHERS:.*]], !prof
@@ -49,7 +52,7 @@ done:
 }
 
 ; CHECK-LABEL: @required_shape(
-; CHECK-NOT: laneid
+; CHECK-NOT: {{laneid|ntid}}
 ; CHECK: "elect.sync _|$0, 0x2;"
 ; CHECK: cp.async.bulk
 ; CHECK-NOT: cp.async.bulk
@@ -66,7 +69,7 @@ done:
 }
 
 ; CHECK-LABEL: @narrow_rows(
-; CHECK: laneid
+; CHECK: ntid
 ; CHECK-COUNT-2: cp.async.bulk
 define ptx_kernel void @narrow_rows(i32 %to, ptr %from) "nvvm.reqntid"="8,4" {
   %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()

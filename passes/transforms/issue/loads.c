@@ -2,7 +2,7 @@
 // in a loop that elects one thread after another. An election among a single lane tells it:
 //
 //   if (tid.x == 0)         if (tid.x == 0)
-//     loads;         =>       if (laneid == 0) { if (elect.sync(1)) loads; } else loads;
+//     loads;         =>       if (lane is 0) { if (elect.sync(1)) loads; } else loads;
 //
 // A lane always wins an election of one, so each thread issues what it did before. The mask must
 // be a constant for ptxas to drop the loop. In a 2-D block other lanes pass the guard too, and
@@ -95,6 +95,20 @@ static void mark_likely(Editor *editor, LLVMValueRef branch) {
                   LLVMMetadataAsValue(editor->context, weights));
 }
 
+// Outside a loop, the block's shape is cheaper to test than the lane: it is a constant.
+static LLVMValueRef build_is_chosen_lane(Editor *editor, Batch batch) {
+  LLVMBuilderRef builder = editor->builder;
+  if (batch.in_loop || batch.guard.picker != PICKED_BY_TID)
+    return LLVMBuildICmp(builder, LLVMIntEQ, build_special_register(editor, "laneid"),
+                         int32(editor, batch.guard.lane), "");
+  LLVMValueRef height = build_special_register(editor, "ntid.y");
+  LLVMValueRef rows = LLVMBuildMul(builder, height, build_special_register(editor, "ntid.z"), "");
+  LLVMValueRef further_rows = LLVMBuildSub(builder, rows, int32(editor, 1), "");
+  LLVMValueRef overhang =
+      LLVMBuildAnd(builder, build_special_register(editor, "ntid.x"), int32(editor, 31), "");
+  return LLVMBuildIsNull(builder, LLVMBuildMul(builder, further_rows, overhang, ""), "");
+}
+
 static void build_lane_test(Editor *editor, Batch batch, LLVMBasicBlockRef head,
                             LLVMBasicBlockRef chosen, LLVMBasicBlockRef tail) {
   LLVMBasicBlockRef others = tail;
@@ -107,13 +121,11 @@ static void build_lane_test(Editor *editor, Batch batch, LLVMBasicBlockRef head,
                 NULL, 0);
     }
   }
-  // Reading the lane is slow, so it happens once.
+  // Reading a special register is slow, so it happens once.
   LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(tail));
   LLVMPositionBuilder(editor->builder, entry, LLVMGetFirstInstruction(entry));
   LLVMSetCurrentDebugLocation2(editor->builder, NULL);
-  LLVMValueRef expected =
-      LLVMBuildICmp(editor->builder, LLVMIntEQ, build_special_register(editor, "laneid"),
-                    int32(editor, batch.guard.lane), "");
+  LLVMValueRef expected = build_is_chosen_lane(editor, batch);
   LLVMPositionBuilderAtEnd(editor->builder, head);
   mark_likely(editor, LLVMBuildCondBr(editor->builder, expected, chosen, others));
 }
