@@ -26,7 +26,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
            address->qualifier_length <= length - address->qualifier);
     assert(!address->qualifier_length || text[address->qualifier] == '.');
   }
-  assert(ptx.elect <= length && ptx.elect_length <= length - ptx.elect);
+  const PtxElection *election = &ptx.election;
+  assert(election->start <= length && election->length <= length - election->start);
+  assert(!election->length || (election->leader && election->predicate));
   assert(!ptx.elects || strstr(text, "elect.sync"));
   assert(!ptx.conversion.present || ptx.conversion.source < PTX_MAX_OPERANDS);
   arena_free(&arena);

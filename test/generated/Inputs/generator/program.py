@@ -46,10 +46,11 @@ class Program:
         self.host_buffer = host_buffer("", "first", 4)
         self.record_entries = None
         self.variables = [self.data(space) for space in (SHARED, SHARED, GLOBAL, CONSTANT)]
-        dynamic = self.data(SHARED, dynamic=True)
+        # The oracle takes each name for an object, so only one may stand for dynamic memory.
         if self.random.random() < 0.2:
             self.kernel(tile=self.tile())
-        self.variables.append(dynamic)
+        else:
+            self.variables.append(self.data(SHARED, dynamic=True))
         for _ in range(self.random.choice((1, 1, 1, 2))):
             self.kernel()
         if self.random.random() < 0.1:
@@ -77,7 +78,7 @@ class Program:
         return Pointer(name, frozenset({space}), OBJECT_SIZE, align, frozenset({name}))
 
     def tile(self):
-        """Only its kernel names it, and that kernel has no other dynamic memory."""
+        """Only its kernel names it."""
         name = self.global_name("tile")
         static = f"internal addrspace(3) global [{OBJECT_SIZE} x i8] undef"
         contents = self.random.choice((static, static, "external addrspace(3) global [0 x i8]"))

@@ -13,8 +13,9 @@ typedef struct {
   Value value;
 } Binding;
 
-typedef struct {
+typedef struct Frame {
   Machine *machine;
+  struct Frame *caller;
   void *bindings; // a tsearch tree of Binding
 } Frame;
 
@@ -32,7 +33,9 @@ static void bind(Frame *frame, LLVMValueRef key, const Value *value) {
     free(binding);
 }
 
-static void free_bindings(Frame *frame) {
+void leave_frame(Machine *machine) {
+  Frame *frame = machine->frame;
+  machine->frame = frame->caller;
   while (frame->bindings) {
     Binding *root = *(Binding **)frame->bindings;
     tdelete(root, &frame->bindings, compare_keys);
@@ -112,10 +115,10 @@ static uint8_t *access_operand(Machine *machine, const Value *operands, unsigned
       LLVMStoreSizeOfType(machine->layout, type), LLVMGetAlignment(instruction), writes);
 }
 
-static void record_if_volatile(Machine *machine, const Value *value) {
+static void record_if_volatile(Machine *machine, LLVMTypeRef type, const uint8_t *bytes) {
   if (LLVMGetVolatile(machine->instruction))
-    for (unsigned i = 0; i < value->count; i++)
-      machine->trace = mix(machine->trace, (uint64_t)value->lanes[i]);
+    for (uint64_t i = 0; i < LLVMStoreSizeOfType(machine->layout, type); i++)
+      machine->trace = mix(machine->trace, bytes[i]);
 }
 
 static Value execute_atomic(Machine *machine, LLVMValueRef instruction, const Value *operands) {
@@ -148,14 +151,15 @@ static Value execute(Machine *machine, LLVMValueRef instruction, const Value *op
   }
   case LLVMLoad: {
     LLVMTypeRef type = LLVMTypeOf(instruction);
-    Value value = decode(machine, type, access_operand(machine, operands, 0, type, false));
-    record_if_volatile(machine, &value);
-    return value;
+    const uint8_t *bytes = access_operand(machine, operands, 0, type, false);
+    record_if_volatile(machine, type, bytes);
+    return decode(machine, type, bytes);
   }
   case LLVMStore: {
     LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(instruction, 0));
-    encode(machine, type, &operands[0], access_operand(machine, operands, 1, type, true));
-    record_if_volatile(machine, &operands[0]);
+    uint8_t *bytes = access_operand(machine, operands, 1, type, true);
+    encode(machine, type, &operands[0], bytes);
+    record_if_volatile(machine, type, bytes);
     return operands[0];
   }
   case LLVMAtomicRMW:
@@ -216,7 +220,8 @@ static void step(Frame *frame, LLVMValueRef instruction) {
 }
 
 Value call_function(Machine *machine, LLVMValueRef function, const Value *arguments) {
-  Frame frame = {.machine = machine};
+  Frame frame = {.machine = machine, .caller = machine->frame};
+  machine->frame = &frame;
   LLVMValueRef caller = machine->instruction;
   unsigned older_objects = machine->object_count;
   for (unsigned i = 0; i < LLVMCountParams(function); i++) {
@@ -240,7 +245,7 @@ Value call_function(Machine *machine, LLVMValueRef function, const Value *argume
 
   Value result = LLVMGetNumOperands(instruction) ? value_of(&frame, LLVMGetOperand(instruction, 0))
                                                  : scalar(0);
-  free_bindings(&frame);
+  leave_frame(machine);
   for (unsigned i = older_objects; i < machine->object_count; i++)
     machine->objects[i]->dead |= !LLVMIsAGlobalValue(machine->objects[i]->definition);
   machine->instruction = caller;

@@ -10,6 +10,8 @@ void fault(Machine *machine, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(machine->fault, sizeof machine->fault, format, arguments);
   va_end(arguments);
+  while (machine->frame)
+    leave_frame(machine);
   longjmp(machine->on_fault, 1);
 }
 

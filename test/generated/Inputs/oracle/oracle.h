@@ -61,6 +61,7 @@ struct Machine {
   Object *slots[MaxObjects];   // by address
   unsigned object_count, slots_used;
 
+  struct Frame *frame; // the innermost
   LLVMValueRef instruction;
   uint64_t steps, trace;
   Counts counts;
@@ -112,6 +113,7 @@ LLVMValueRef linked_function(const Machine *, LLVMValueRef);
 Value call_intrinsic(Machine *, LLVMValueRef call, const Value *arguments);
 
 // interpreter.c
+void leave_frame(Machine *);
 Value call_function(Machine *, LLVMValueRef function, const Value *arguments);
 // The owner is a function or a call.
 LLVMAttributeRef argument_attribute(LLVMValueRef owner, unsigned index, const char *name);
