@@ -93,7 +93,7 @@ static LLVMValueRef piece_pointer(const Transfer *transfer, const Piece *piece) 
   constant += piece->place.byte;
   const Object *object = transfer->access.address->fact.object;
   if (object && map_get(&transfer->remapper->swizzles, object))
-    return build_swizzled(transfer->remapper, &transfer->access, varying, 1, constant);
+    return build_swizzled(transfer->remapper, &transfer->access, varying, constant);
   LLVMValueRef start = LLVMGetOperand(transfer->access.operation->instruction, 0);
   varying = LLVMBuildZExt(editor->builder, varying, integer_type(editor, 64), "");
   return build_byte_offset(editor, build_byte_offset(editor, start, varying),

@@ -7,7 +7,9 @@
 // What remains inside seldom changes in the inner loop, so LLVM hoists it.
 #include "transforms/banks/remap.h"
 
-enum { MAX_NODES = 24 };
+#include "analysis/possible_bits.h"
+
+enum { MAX_NODES = 24, CHUNK_BITS = LINE_BYTES - CHUNK_BYTES };
 
 typedef struct {
   Remapper *remapper;
@@ -16,7 +18,7 @@ typedef struct {
   const Object *object;
   unsigned period, budget;
   LLVMValueRef base, inside, outside; // a shared pointer, and two i32 sums
-  unsigned inside_alignment;
+  uint32_t inside_bits;               // that may be set
   uint32_t constant;
 } Sum;
 
@@ -34,12 +36,14 @@ static LLVMValueRef as_int32(const Sum *sum, LLVMValueRef value) {
                                        : LLVMBuildIntCast2(sum->builder, value, type, true, "");
 }
 
+// The term is a multiple of `alignment`.
 static void add_term(Sum *sum, LLVMValueRef term, unsigned alignment) {
-  if (alignment >= sum->period) {
+  uint32_t bits = possible_bits(term) & -alignment;
+  if (bits % sum->period == 0) {
     sum->outside = plus(sum, sum->outside, term);
   } else {
     sum->inside = plus(sum, sum->inside, term);
-    sum->inside_alignment = MIN(sum->inside_alignment, alignment);
+    sum->inside_bits = possible_sum(sum->inside_bits, bits);
   }
 }
 
@@ -132,6 +136,10 @@ static void add_address(Sum *sum, LLVMValueRef value) {
   }
 }
 
+static LLVMValueRef flipped(Editor *editor, LLVMValueRef value, LLVMValueRef flips) {
+  return LLVMIsNull(flips) ? value : LLVMBuildXor(editor->builder, value, flips, "");
+}
+
 // What the swizzle would flip in an offset.
 static LLVMValueRef build_flips(Editor *editor, const Swizzle *swizzle, LLVMValueRef offset) {
   LLVMValueRef flips = NULL;
@@ -163,7 +171,7 @@ static LLVMValueRef last_line_flips(Remapper *remapper, const Object *object,
 }
 
 LLVMValueRef build_swizzled(Remapper *remapper, const Access *access, LLVMValueRef varying,
-                            unsigned varying_alignment, int64_t constant) {
+                            int64_t constant) {
   Editor *editor = remapper->editor;
   LLVMValueRef instruction = access->operation->instruction;
   const Object *object = access->address->fact.object;
@@ -178,20 +186,25 @@ LLVMValueRef build_swizzled(Remapper *remapper, const Access *access, LLVMValueR
              .budget = MAX_NODES,
              .inside = int32(editor, 0),
              .outside = int32(editor, 0),
-             .inside_alignment = CHUNK_BYTES,
+
              .constant = (uint32_t)constant};
   if (varying)
-    add_term(&sum, varying, MIN(varying_alignment, CHUNK_BYTES));
+    add_term(&sum, varying, 1);
   add_address(&sum, LLVMGetOperand(instruction, access->address->operand));
 
-  // Bytes that cannot carry into the next chunk stay outside too, so that neighbours still merge.
-  uint32_t within = sum.constant % sum.period - sum.constant % sum.inside_alignment;
-  LLVMValueRef offset = plus(&sum, sum.inside, int32(editor, within));
+  // The swizzle is linear under XOR. So the part of the constant that causes no carry only flips
+  // a few more bits, and all such accesses share one swizzled address.
+  uint32_t within = sum.constant % sum.period, carrying = within & sum.inside_bits;
+  uint32_t apart = !carrying ? within : carrying % CHUNK_BYTES ? 0 : within % CHUNK_BYTES;
+  LLVMValueRef offset = plus(&sum, sum.inside, int32(editor, within - apart));
   LLVMValueRef moved =
-      LLVMBuildXor(editor->builder, offset, build_flips(editor, swizzle, offset), "");
-  moved = LLVMBuildXor(editor->builder, moved, last_flips, "");
+      flipped(editor, flipped(editor, offset, build_flips(editor, swizzle, offset)), last_flips);
+  LLVMValueRef chunk = int32(editor, apart & CHUNK_BITS);
+  moved = flipped(editor, moved,
+                  flipped(editor, chunk, build_flips(editor, swizzle, int32(editor, apart))));
+  uint32_t rest = sum.constant - within + (apart & ~(uint32_t)CHUNK_BITS);
   LLVMValueRef pointer = build_byte_offset(editor, sum.base, plus(&sum, moved, sum.outside));
-  return build_byte_offset(editor, pointer, int32(editor, sum.constant - within));
+  return build_byte_offset(editor, pointer, int32(editor, rest));
 }
 
 static void split_access(Remapper *remapper, const Access *access, unsigned bytes) {
@@ -205,7 +218,7 @@ static void split_access(Remapper *remapper, const Access *access, unsigned byte
                            ? LLVMBuildBitCast(editor->builder, LLVMGetOperand(old, 0), pieces, "")
                            : LLVMGetPoison(pieces);
   for (unsigned i = 0; i < LLVMGetVectorSize(pieces); i++) {
-    LLVMValueRef pointer = build_swizzled(remapper, access, NULL, 0, (int64_t)i * bytes);
+    LLVMValueRef pointer = build_swizzled(remapper, access, NULL, (int64_t)i * bytes);
     if (stores)
       build_store(editor, LLVMBuildExtractElement(editor->builder, whole, int32(editor, i), ""),
                   pointer, bytes);
@@ -228,7 +241,7 @@ void remap_access(Remapper *remapper, const Access *access) {
   }
   // The template will add its displacement again.
   int64_t displacement = address->ptx ? address->ptx->displacement : 0;
-  LLVMValueRef pointer = build_swizzled(remapper, access, NULL, 0, displacement);
+  LLVMValueRef pointer = build_swizzled(remapper, access, NULL, displacement);
   pointer = build_byte_offset(editor, pointer, int32(editor, -(int64_t)(int32_t)displacement));
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(instruction, address->operand));
   if (call && address->space == SPACE_GENERIC)

@@ -13,9 +13,9 @@ typedef struct {
 } Remapper;
 
 // The swizzled address `varying + constant` bytes on from an access's own, as a shared pointer.
-// `varying` is null or an i32 that is a multiple of `varying_alignment`.
+// `varying` is an i32, or null.
 LLVMValueRef build_swizzled(Remapper *remapper, const Access *access, LLVMValueRef varying,
-                            unsigned varying_alignment, int64_t constant);
+                            int64_t constant);
 // For any access but WMMA.
 void remap_access(Remapper *remapper, const Access *access);
 

@@ -23,7 +23,7 @@ target triple = "nvptx64-nvidia-cuda"
 ; CHECK-NEXT: atomicrmw add ptr addrspace(3) %[[WORD]],
 ; A 32-byte store is two chunks, which part.
 ; CHECK: store i128 {{.*}}, ptr addrspace(3) %[[POINTER]], align 16
-; CHECK: add i32 %[[ROW]], 16
+; CHECK: xor i32 %[[MOVED]], 16
 ; CHECK: store i128 {{.*}}, ptr addrspace(3) %[[SECOND:.*]], align 16
 ; The template adds 16 again.
 ; CHECK-NEXT: %[[LESS:.*]] = getelementptr i8, ptr addrspace(3) %[[SECOND]], i32 -16
