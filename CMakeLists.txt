@@ -71,5 +71,7 @@ if(PROJECT_IS_TOP_LEVEL)
 elseif(TARGET ptx-native-plugin)
   include(cmake/PTXNativeClang.cmake)
   ptx_native_add_clang_target(${LLVM_VERSION_MAJOR} GLOBAL)
-  add_dependencies(PTXNative::clang ptx-native-plugin)
+  # Ninja starts to compile before the libraries it depends on are linked, but waits for this.
+  add_custom_target(ptx-native-plugin-built DEPENDS ptx-native-plugin)
+  add_dependencies(PTXNative::clang ptx-native-plugin-built)
 endif()

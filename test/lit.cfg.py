@@ -89,6 +89,8 @@ if config.llvm_major >= 22 and (llvm / "bin/mlir-opt").exists():
     config.available_features.add("mlir")
 if shutil.which("dpkg-shlibdeps") and shutil.which("file"):
     config.available_features.add("dpkg")
+if shutil.which("ninja"):
+    config.available_features.add("ninja")
 
 # `scripts/test --all` passes where the other compilers are, and what may not be missing.
 for name in ["julia-build", "julia", "old-julia", "other-clang", "rust"]:

@@ -21,7 +21,7 @@ check_consumer() {
   local ptx
   cmake --build consumer/build
   for ptx in gemm-cuda-nvptx64-nvidia-cuda-sm_90.s linked.nvptx64.sm_90.s; do
-    sed -n '/^.visible .entry/,/^}/p' "consumer/build/programs/$ptx" |
+    sed -n '/^.visible .entry/,/^}/p' "$(find consumer/build -name "$ptx")" |
       FileCheck "$root/test/frontends/Inputs/native.check" --check-prefix=NATIVE \
         --implicit-check-not=cvta.shared
   done
