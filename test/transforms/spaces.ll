@@ -132,4 +132,15 @@ define ptx_kernel void @offset_constant() {
   ret void
 }
 
+; The constant must go on naming the array whose alignment it relies on.
+; CHECK-LABEL: @two_names(
+; CHECK: getelementptr {{.*}}(i8, ptr addrspace(3) @strict, i32 1024)
+@loose = external addrspace(3) global [0 x i8], align 16
+@strict = external addrspace(3) global [0 x i8], align 1024
+define ptx_kernel void @two_names() {
+  store i8 0, ptr addrspace(3) @loose
+  call void @llvm.nvvm.mbarrier.init(ptr getelementptr (i8, ptr addrspacecast (ptr addrspace(3) @strict to ptr), i64 1024), i32 1)
+  ret void
+}
+
 ; CHECK: attributes #[[CONVERGENT]] = { convergent }

@@ -13,9 +13,9 @@
 // Marks a function whose addresses are swizzled already.
 static const char SWIZZLED[] = "ptx-native-swizzled";
 
-// The arithmetic of a swizzle is charged as this many passes for each access, and the passes saved
-// must be this share of all that a launch makes.
-static const double ARITHMETIC_PASSES = 0.5, LEAST_GAIN = 0.1;
+// The arithmetic of a swizzle is charged in passes: for each access, and once for setting it up.
+// What is saved after that must be this share of all the passes that a launch makes.
+static const double ARITHMETIC_PASSES = 0.5, SET_UP_PASSES = 8, LEAST_GAIN = 0.1;
 
 static const Swizzle NO_SWIZZLE;
 
@@ -134,7 +134,7 @@ static void plan_launch(Planner *planner, const Launch *launch) {
     lowers |= choice.has_wmma;
     PUSH(run->arena, choices, choice);
   }
-  bool gains = choices.count && saved >= LEAST_GAIN * passes;
+  bool gains = choices.count && saved - SET_UP_PASSES >= LEAST_GAIN * passes;
   for (size_t i = 0; i < choices.count; i++) {
     if (gains)
       apply(planner, &choices.items[i]);

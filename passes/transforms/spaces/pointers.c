@@ -42,14 +42,20 @@ static void pin_sources(Rewriter *rewriter, LLVMValueRef pointer) {
   }
 }
 
-// The shared pointer that a constant operand stands for, in its simplest form, or null.
+// The shared pointer that a constant operand stands for, in its simplest form, or null. It keeps
+// its own variable: each name for dynamic memory brings its own alignment.
 static LLVMValueRef shared_constant(Rewriter *rewriter, LLVMValueRef user, unsigned operand) {
   Fact fact = operand_fact(rewriter->provenance, user, operand);
-  if (!LLVMIsConstant(LLVMGetOperand(user, operand)) || fact.kind != FACT_ADDRESS ||
-      fact.space != SPACE_SHARED || !fact.object || !is_exact(fact.offset))
+  LLVMValueRef variable = LLVMGetOperand(user, operand);
+  while (LLVMIsAConstantExpr(variable))
+    variable = LLVMGetOperand(variable, 0);
+  if (!LLVMIsAGlobalVariable(variable) || fact.kind != FACT_ADDRESS || fact.space != SPACE_SHARED ||
+      !fact.object || !is_exact(fact.offset) ||
+      leaf_fact(rewriter->provenance, variable, 0, enclosing(&rewriter->provenance->graph, user))
+              .object != fact.object)
     return NULL;
   LLVMValueRef offset = int32(rewriter->editor, (int64_t)fact.offset.value);
-  return LLVMConstGEP2(integer_type(rewriter->editor, 8), fact.object->value, &offset, 1);
+  return LLVMConstGEP2(integer_type(rewriter->editor, 8), variable, &offset, 1);
 }
 
 LLVMValueRef native_operand(Rewriter *rewriter, LLVMValueRef user, unsigned operand, Space space) {

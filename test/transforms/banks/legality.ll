@@ -250,6 +250,14 @@ define ptx_kernel void @either(i1 %flag) "target-cpu"="sm_90a" {
   ret void
 }
 
+; One small store does not pay for the arithmetic.
+; CHECK-NEXT: 'once_tile' keeps its 2-way bank conflicts: no swizzle saves more than it costs
+@once_tile = internal addrspace(3) global [1024 x i8] undef, align 16
+define ptx_kernel void @once() "target-cpu"="sm_90a" {
+  call void @llvm.nvvm.wmma.m16n16k16.store.d.row.stride.s32.p3(ptr addrspace(3) @once_tile, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 16)
+  ret void
+}
+
 ; This one has no conflicts to begin with.
 ; CHECK-NOT: padded_tile
 @padded_tile = internal addrspace(3) global [4096 x i8] undef, align 16

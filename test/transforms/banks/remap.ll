@@ -49,8 +49,8 @@ define ptx_kernel void @static(ptr %in, i32 %stage) {
 define ptx_kernel void @static_partial_line(ptr %out) {
   %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %p = getelementptr inbounds [128 x i8], ptr addrspace(3) @uneven, i32 %tid
-  %f = call i32 @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16.p3(ptr addrspace(3) %p)
-  store i32 %f, ptr %out
+  %f = call { i32, i32 } @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x2.b16.p3(ptr addrspace(3) %p)
+  store { i32, i32 } %f, ptr %out
   ret void
 }
 
@@ -63,8 +63,8 @@ define ptx_kernel void @static_partial_line(ptr %out) {
 define ptx_kernel void @dynamic(ptr %out) {
   %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %p = getelementptr inbounds [128 x i8], ptr addrspace(3) @pool, i32 %tid
-  %f = call i32 @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16.p3(ptr addrspace(3) %p)
-  store i32 %f, ptr %out
+  %f = call { i32, i32 } @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x2.b16.p3(ptr addrspace(3) %p)
+  store { i32, i32 } %f, ptr %out
   ret void
 }
 
