@@ -1,7 +1,7 @@
 """Code on which the steps beyond address spaces act: tensor maps, tiles and counted loops."""
 
 from .accesses import fill, store, use
-from .builder import BY_VALUE, OBJECT_SIZE, Pointer, either
+from .builder import BY_VALUE, LOCAL, OBJECT_SIZE, Pointer, either
 from .carriers import cell, through_aggregate, through_call, through_stack_slot
 
 MAP_SIZE = 128
@@ -32,7 +32,9 @@ def hidden(b, name, original):
 
 def perhaps_write(b, copies):
     if b.chance(0.2):
-        target = Pointer(hidden(b, b.pick(*copies), copies[0]), frozenset({BY_VALUE}), MAP_SIZE, 64)
+        target = Pointer(
+            hidden(b, b.pick(*copies), copies[0]), frozenset({BY_VALUE, LOCAL}), MAP_SIZE, 64
+        )
         b.pick(store, fill)(b, target)
 
 
