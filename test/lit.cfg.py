@@ -37,7 +37,7 @@ def wrap_with_sanitizer_runtime(tools):
     folder = build / "sanitized-tools"
     folder.mkdir(exist_ok=True)
     for tool, (path, leaks) in tools.items():
-        variables = f"LD_PRELOAD={quote(runtime)} ASAN_OPTIONS=detect_leaks={leaks}"
+        variables = f"LD_PRELOAD={quote(runtime)} ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks={leaks}"
         (folder / tool).write_text(f'#!/bin/sh\n{variables} exec {quote(str(path))} "$@"\n')
         (folder / tool).chmod(0o755)
     return folder
@@ -62,6 +62,9 @@ if config.sanitizer_flags:
     path.insert(0, wrap_with_sanitizer_runtime(checked | unchecked))
     python = str(path[0] / "python")
     config.available_features.add("sanitized")
+    # Older runtimes guess where a loaded library's thread-local storage lies, and now and then
+    # crash on a wrong guess while they look for leaks.
+    config.environment["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
 config.environment["PATH"] = os.pathsep.join(map(str, path))
 
 config.available_features.add(f"llvm-{config.llvm_major}")
