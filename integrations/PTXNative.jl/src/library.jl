@@ -1,7 +1,7 @@
 # The binding to ptx-native.h.
 
 # In the order of the PTXNativeChanged bits.
-const CHANGES = (:spaces, :copies, :tensormap, :issue, :banks, :attributes, :unroll)
+const CHANGES = (:spaces, :copies, :tensormap, :issue, :banks, :attributes, :unroll, :counters)
 
 struct CRemark
     kind::RemarkKind
