@@ -76,6 +76,7 @@ static int run_all(Run *run) {
     changes |= latest;
     if (!(latest & ~PTXNativeChangedAttributes))
       break;
+    shield_parameters(run);
     run->repeating = true;
   }
   run->step = "pipeline";

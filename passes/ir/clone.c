@@ -58,8 +58,11 @@ void move_function(Editor *editor, LLVMValueRef old) {
     LLVMRemoveBasicBlockFromParent(block);
     LLVMAppendExistingBasicBlock(function, block);
   }
-  for (unsigned i = 0; i < LLVMCountParams(old); i++)
+  for (unsigned i = 0; i < LLVMCountParams(old); i++) {
+    const char *parameter = name_of(LLVMGetParam(old, i));
+    LLVMSetValueName2(LLVMGetParam(function, i), parameter, strlen(parameter));
     LLVMReplaceAllUsesWith(LLVMGetParam(old, i), LLVMGetParam(function, i));
+  }
   LLVMReplaceAllUsesWith(old, function);
 }
 

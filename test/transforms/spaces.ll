@@ -132,6 +132,15 @@ define ptx_kernel void @offset_constant() {
   ret void
 }
 
+; An offset that does not fit in 32 bits is not truncated.
+; CHECK-LABEL: @far_constant(
+; CHECK: i64 -17592186044416
+define ptx_kernel void @far_constant(i64 %back) {
+  %p = getelementptr i8, ptr addrspace(3) addrspacecast (ptr getelementptr (i8, ptr addrspacecast (ptr addrspace(3) @tile to ptr), i64 -17592186044416) to ptr addrspace(3)), i64 %back
+  store i8 0, ptr addrspace(3) %p
+  ret void
+}
+
 ; The constant must go on naming the array whose alignment it relies on.
 ; CHECK-LABEL: @two_names(
 ; CHECK: getelementptr {{.*}}(i8, ptr addrspace(3) @strict, i32 1024)

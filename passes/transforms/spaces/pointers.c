@@ -50,7 +50,7 @@ static LLVMValueRef shared_constant(Rewriter *rewriter, LLVMValueRef user, unsig
   while (LLVMIsAConstantExpr(variable))
     variable = LLVMGetOperand(variable, 0);
   if (!LLVMIsAGlobalVariable(variable) || fact.kind != FACT_ADDRESS || fact.space != SPACE_SHARED ||
-      !fact.object || !is_exact(fact.offset) ||
+      !fact.object || !is_exact(fact.offset) || fact.offset.value > INT32_MAX ||
       leaf_fact(rewriter->provenance, variable, 0, enclosing(&rewriter->provenance->graph, user))
               .object != fact.object)
     return NULL;

@@ -4,34 +4,6 @@
 #include "ir/attributes.h"
 #include "transforms/transforms.h"
 
-static bool back_end_knows(LLVMValueRef user) {
-  return LLVMIsALoadInst(user) || LLVMIsAStoreInst(user) || LLVMIsACallInst(user) ||
-         LLVMIsAPtrToIntInst(user) || LLVMIsAAddrSpaceCastInst(user) || LLVMIsAPHINode(user) ||
-         LLVMIsASelectInst(user);
-}
-
-// The back end aborts on any other use of a pointer into a grid constant, such as a comparison.
-// It does not follow the pointer through an integer.
-static void shield_other_uses(Editor *editor, LLVMValueRef parameter) {
-  Values pointers = {0};
-  PUSH(editor->arena, pointers, parameter);
-  while (pointers.count) {
-    LLVMValueRef pointer = POP(pointers);
-    for (Values users = users_of(editor->arena, pointer); users.count;) {
-      LLVMValueRef user = POP(users);
-      if (LLVMIsAGetElementPtrInst(user) && is_pointer(LLVMTypeOf(user)) && user != pointer) {
-        PUSH(editor->arena, pointers, user);
-      } else if (!back_end_knows(user)) {
-        build_before(editor, user);
-        LLVMValueRef number =
-            LLVMBuildPtrToInt(editor->builder, pointer, integer_type(editor, 64), "");
-        replace_operand(user, pointer,
-                        LLVMBuildIntToPtr(editor->builder, number, LLVMTypeOf(pointer), ""));
-      }
-    }
-  }
-}
-
 static void warn(Run *run, LLVMValueRef use, const char *place) {
   remark(run, PTXNativeRemarkWarning, use,
          "this tensor map is %s; TMA reads one only from param, const or global memory", place);
@@ -40,10 +12,8 @@ static void warn(Run *run, LLVMValueRef use, const char *place) {
 static void keep_parameter(Run *run, const Object *object, LLVMValueRef use, Values *marked) {
   LLVMValueRef kernel = function_of(object->value);
   unsigned number = parameter_number(object->value);
-  if (is_grid_constant(&facts(run)->graph.annotations, kernel, number)) {
-    shield_other_uses(run->editor, object->value);
+  if (is_grid_constant(&facts(run)->graph.annotations, kernel, number))
     return;
-  }
   if (may_be_written(object) && !get_attribute(kernel, PARAMETER(number), "readonly")) {
 
     warn(run, use,
@@ -58,7 +28,6 @@ static void keep_parameter(Run *run, const Object *object, LLVMValueRef use, Val
          "tensor map stays in param space: parameter %u is never written", number + 1);
   mark_grid_constant(run->editor, &facts(run)->graph.annotations, kernel, number);
 
-  shield_other_uses(run->editor, object->value);
   mark_edited(run->editor, kernel);
   if (marked->count == 0 || marked->items[marked->count - 1] != kernel)
     PUSH(run->arena, *marked, kernel);

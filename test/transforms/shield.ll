@@ -1,0 +1,16 @@
+; Forwarding %copy makes the parameter read-only, with a use that the back end does not expect.
+; RUN: %ptx-native %s 2> %t.warnings | %llc | FileCheck %s
+target triple = "nvptx64-nvidia-cuda"
+
+; CHECK: prefetch.tensormap
+define ptx_kernel void @kernel(ptr byval([256 x i8]) align 64 %maps) {
+  %copy = alloca [128 x i8], align 64
+  %map = alloca [128 x i8], align 64
+  %cell = alloca [2 x ptr], align 16
+  %second = getelementptr inbounds [128 x i8], ptr %maps, i32 1
+  call void @llvm.memcpy.p0.p0.i64(ptr align 64 %copy, ptr align 64 %second, i64 128, i1 false)
+  %pair = insertvalue [2 x ptr] zeroinitializer, ptr %copy, 1
+  store [2 x ptr] %pair, ptr %cell, align 8
+  call void asm sideeffect "prefetch.tensormap [$0];", "l,~{memory}"(ptr %map)
+  ret void
+}
