@@ -95,12 +95,13 @@ def definitions(text):
     return re.sub(r" *; preds = .*", "", text).split("\ndefine ")
 
 
-def stock_llvm_compiles(seeds):
+def is_beyond_llc(failure, seeds):
+    """Whether LLVM gave up, and does so without the plugin too."""
     try:
         compile_module(generate(seeds), target_flags(seeds[0]))
     except Failure:
-        return False
-    return True
+        return bool(re.search("(llc|opt) fails\n", failure))
+    return False
 
 
 def check(options, seeds):
@@ -110,7 +111,7 @@ def check(options, seeds):
     except Failure as error:
         failure = f"seeds {seeds[0]} to {seeds[-1]}: {error}"
     if len(seeds) == 1:
-        excused = re.search("(llc|opt) fails\n", failure) and not stock_llvm_compiles(seeds)
+        excused = is_beyond_llc(failure, seeds)
         return (Counter(beyond_llc=1), []) if excused else (Counter(), [failure])
     named = {int(seed) for seed in re.findall(r"\bp(\d+)[._]", failure)}
     suspects = [seed for seed in seeds if seed in named][:1] or seeds[: len(seeds) // 2]
@@ -118,7 +119,8 @@ def check(options, seeds):
     if len(failures) < options.max_failures:
         more = check(options, [seed for seed in seeds if seed not in suspects])
         counts, failures = counts + more[0], failures + more[1]
-    return counts, failures or ([] if counts["beyond_llc"] else [failure])
+    # Some of llc's faults are uses of freed memory, which show in one batch and not in another.
+    return counts, failures or ([] if is_beyond_llc(failure, seeds) else [failure])
 
 
 def parse_arguments():

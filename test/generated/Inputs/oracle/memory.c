@@ -46,15 +46,15 @@ uint64_t cast_address(uint64_t address, Space from, Space to, bool is_constant) 
   if (from == Generic) {
     if (to == Global)
       return is_in_space(address, Global) ? address : JUNK;
-    if (is_constant && address == 0)
-      return SpecificNull;
+    if (is_constant)
+      return address ? address - window(to) : SpecificNull;
     // As in LLVM's own inference, a pointer may stray just below an object at offset 0 and return.
     return in_window(address, to) || in_window(address + SlotSize, to) ? address - window(to)
                                                                        : JUNK;
   }
   if (to == Generic) {
     if (from == Global)
-      return is_in_space(address, Global) ? address : JUNK;
+      return address;
     return address == SpecificNull ? 0 : address + window(from);
   }
   return window(from) == window(to) ? address : JUNK;
