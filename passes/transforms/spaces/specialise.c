@@ -79,10 +79,12 @@ static bool is_worth_cloning(const Specialiser *specialiser, const Function *fun
     return false;
   if (map_get(&specialiser->unresolved_parts, function->component))
     return true;
-  return !get_attribute(value, WHOLE_FUNCTION, "optnone") && function->calls.count &&
-         (map_get(&specialiser->unresolved, value) ||
-          (is_pointer(LLVMGetReturnType(LLVMGlobalGetValueType(value))) &&
-           map_get(&specialiser->unresolved, function_of(function->calls.items[0]))));
+  bool needed = map_get(&specialiser->unresolved, value);
+  for (size_t i = 0;
+       is_pointer(LLVMGetReturnType(LLVMGlobalGetValueType(value))) && i < function->calls.count;
+       i++)
+    needed = needed || map_get(&specialiser->unresolved, function_of(function->calls.items[i]));
+  return needed && !get_attribute(value, WHOLE_FUNCTION, "optnone");
 }
 
 // What one call knows of its arguments.
@@ -240,7 +242,8 @@ bool specialise_functions(Run *run) {
   }
   Specialiser specialiser = {.run = run};
   unsigned before = run->clone_rounds;
-  while (run->clone_rounds <= MAX_ROUNDS && specialise_round(&specialiser))
+  // Past the limit a round only marks functions as declined, so this ends.
+  while (specialise_round(&specialiser))
     run->clone_rounds++;
   delete_superseded(&specialiser);
   return run->clone_rounds > before;
