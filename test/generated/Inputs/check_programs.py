@@ -25,7 +25,8 @@ PREPARATIONS = {
     "debug information": "debugify",
     "optimised": "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,gvn,memcpyopt",
 }
-STEPS = ["spaces", "copies", "tensormap", "banks", "unroll"]
+# The least rewrites by each step in a hundred programs. LLVM's inference alone would prove a share.
+STEPS = {"spaces": 500, "copies": 300, "tensormap": 10, "banks": 1, "unroll": 10}
 
 
 class Failure(Exception):
@@ -175,9 +176,10 @@ def main():
                 break
     proved = summarize(counts)
     floor = options.least_proved
-    idle = floor and (proved < floor or not all(counts[step] for step in STEPS))
+    few = any(100 * counts[step] < least * counts["programs"] for step, least in STEPS.items())
+    idle = floor and (proved < floor or few)
     if idle:
-        print(f"too little was done: at least {floor}% and a rewrite by each step are expected")
+        print(f"too little was done: expected {floor}%, and for each hundred programs {STEPS}")
     return int(bool(failures or idle))
 
 
