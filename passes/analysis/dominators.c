@@ -117,12 +117,6 @@ static Block *find_block(Dominators *dominators, LLVMBasicBlockRef block) {
     find_parents(order);
     number_tree(order);
     find_loops(dominators->arena, order);
-    size_t count = 0;
-    FOR_EACH_INSTRUCTION(instruction, function) {
-      size_t *position = NEW(dominators->arena, size_t, 1);
-      *position = count++;
-      map_put(dominators->arena, &dominators->positions, instruction, position);
-    }
   }
   return map_get(&dominators->blocks, block);
 }
@@ -137,14 +131,28 @@ bool block_dominates(Dominators *dominators, LLVMBasicBlockRef above, LLVMBasicB
   return contains(first, find_block(dominators, below));
 }
 
+static void number_instructions(Dominators *dominators, LLVMBasicBlockRef block) {
+  if (!map_add(dominators->arena, &dominators->positions, block))
+    return;
+  size_t count = 0;
+  for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
+    size_t *position = NEW(dominators->arena, size_t, 1);
+    *position = count++;
+    map_put(dominators->arena, &dominators->positions, at, position);
+  }
+}
+
 bool dominates(Dominators *dominators, LLVMValueRef above, LLVMValueRef below) {
   LLVMBasicBlockRef block = LLVMGetInstructionParent(above);
   if (function_of(above) != function_of(below) ||
       !block_dominates(dominators, block, LLVMGetInstructionParent(below)))
     return false;
-  const size_t *first = map_get(&dominators->positions, above);
-  const size_t *second = map_get(&dominators->positions, below);
-  return first && second && (block != LLVMGetInstructionParent(below) || *first < *second);
+  if (block != LLVMGetInstructionParent(below))
+    return true;
+  number_instructions(dominators, block);
+  const size_t *first = map_get(&dominators->positions, above),
+               *second = map_get(&dominators->positions, below);
+  return first && second && *first < *second;
 }
 
 LLVMValueRef entry_value(Dominators *dominators, LLVMValueRef phi) {

@@ -15,7 +15,7 @@ typedef struct {
 LLVMBasicBlockRef immediate_dominator(Dominators *dominators, LLVMBasicBlockRef block);
 // False if either block is unreachable.
 bool block_dominates(Dominators *dominators, LLVMBasicBlockRef above, LLVMBasicBlockRef below);
-// Whether `above` has run whenever `below` runs. False for an instruction built since the tree.
+// Whether `above` has run whenever `below` runs. It may say no of one that this step built.
 bool dominates(Dominators *dominators, LLVMValueRef above, LLVMValueRef below);
 // The value that a phi has when its loop is entered.
 LLVMValueRef entry_value(Dominators *dominators, LLVMValueRef phi);

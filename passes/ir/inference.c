@@ -39,7 +39,7 @@ static void hide_constants(Editor *editor, LLVMValueRef merge) {
   }
 }
 
-void infer_address_spaces(Editor *editor) {
+void shield_from_inference(Editor *editor) {
   LLVMTypeRef generic = LLVMPointerTypeInContext(editor->context, 0);
   FOR_EACH_FUNCTION(function, editor->module) {
     if (!map_get(&editor->edited, function))
@@ -54,5 +54,9 @@ void infer_address_spaces(Editor *editor) {
     }
   }
   erase_retired(editor);
+}
+
+void infer_address_spaces(Editor *editor) {
+  shield_from_inference(editor);
   clean_up_edited(editor, "infer-address-spaces");
 }

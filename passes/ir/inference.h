@@ -4,7 +4,9 @@
 
 #include "ir/editor.h"
 
-// Cleans up the edited functions.
+// Takes those inputs out of the edited functions.
+void shield_from_inference(Editor *editor);
+// Does that, and runs the inference on them.
 void infer_address_spaces(Editor *editor);
 
 #endif

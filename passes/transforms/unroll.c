@@ -7,6 +7,7 @@
 // they have more loads in flight, and their shared addresses differ by constants.
 #include "analysis/wmma.h"
 #include "ir/attributes.h"
+#include "ir/inference.h"
 #include "ir/llvm_passes.h"
 #include "transforms/transforms.h"
 
@@ -150,6 +151,7 @@ static void ask_to_unroll(Editor *editor, LLVMValueRef latch) {
 static void unroll_and_promote(Editor *editor) {
   clean_up_edited(editor, "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,early-cse<memssa>,"
                           "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce");
+  shield_from_inference(editor);
 }
 
 static void find_array_loops(Run *run, LLVMValueRef function, Values *latches) {

@@ -32,7 +32,17 @@ static void replace_by_registers(Editor *editor, LLVMValueRef call, const LLVMVa
     return;
   }
   LLVMValueRef result = LLVMGetPoison(type);
-  for (unsigned i = 0; i < LLVMCountStructElementTypes(type); i++)
+  bool whole = false;
+  for (Values users = users_of(editor->arena, call); users.count;) {
+    LLVMValueRef field = LLVMIsAExtractValueInst(POP(users));
+    whole |= !field;
+    if (field && LLVMGetFirstUse(field))
+      LLVMReplaceAllUsesWith(
+          field, as_type(editor, registers[LLVMGetIndices(field)[0] % count], LLVMTypeOf(field)));
+    if (field)
+      replace_instruction(editor, field, NULL);
+  }
+  for (unsigned i = 0; whole && i < LLVMCountStructElementTypes(type); i++)
     result = LLVMBuildInsertValue(
         editor->builder, result,
         as_type(editor, registers[i % count], LLVMStructGetTypeAtIndex(type, i)), i, "");

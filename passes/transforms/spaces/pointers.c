@@ -1,5 +1,7 @@
 #include "transforms/spaces/pointers.h"
 
+enum { MAX_MERGES = 4096 };
+
 // A round trip through a window turns null into an address, and InferAddressSpaces would hand a
 // local or const pointer on to atomics and stores that have no form for it.
 static bool can_pin(Fact fact) {
@@ -18,6 +20,25 @@ static LLVMValueRef pin(Rewriter *rewriter, LLVMValueRef pointer, Space space) {
 
 static bool llvm_follows(LLVMValueRef value) {
   return LLVMIsAGetElementPtrInst(value) || LLVMIsAPHINode(value) || LLVMIsASelectInst(value);
+}
+
+// LLVM's inference is quadratic in a function's pointer phis. Past a limit it is not shown them.
+static bool has_too_many_merges(Rewriter *rewriter, LLVMValueRef user) {
+  LLVMValueRef function = function_of(user);
+  size_t *merges = map_get(&rewriter->merges, function);
+  if (merges)
+    return *merges > MAX_MERGES;
+  merges = NEW(rewriter->run->arena, size_t, 1);
+  map_put(rewriter->run->arena, &rewriter->merges, function, merges);
+  FOR_EACH_INSTRUCTION(instruction, function) {
+    *merges += LLVMIsAPHINode(instruction) && is_pointer(LLVMTypeOf(instruction))
+                   ? operand_count(instruction)
+                   : 0;
+  }
+  if (*merges > MAX_MERGES)
+    remark(rewriter->run, PTXNativeRemarkMissed, user,
+           "pointer arithmetic left generic: its phis have more than %d entries", MAX_MERGES);
+  return *merges > MAX_MERGES;
 }
 
 static void pin_sources(Rewriter *rewriter, LLVMValueRef pointer) {
@@ -63,8 +84,12 @@ LLVMValueRef native_operand(Rewriter *rewriter, LLVMValueRef user, unsigned oper
   LLVMValueRef value = LLVMGetOperand(user, operand);
   if (opcode_of(value) == LLVMPtrToInt && address_space(LLVMGetOperand(value, 0)) == SPACE_GENERIC)
     value = LLVMGetOperand(value, 0);
-  pin_sources(rewriter, value);
+  bool hidden = llvm_follows(value) && has_too_many_merges(rewriter, user);
+  if (!hidden)
+    pin_sources(rewriter, value);
   build_before(editor, user);
+  if (hidden)
+    value = LLVMBuildFreeze(editor->builder, value, "");
   LLVMValueRef constant = shared_constant(rewriter, user, operand);
   if (constant)
     return constant;
@@ -90,7 +115,8 @@ void shorten_round_trips(Rewriter *rewriter, LLVMValueRef instruction) {
   Editor *editor = rewriter->editor;
   if (!find_node(rewriter->provenance, instruction))
     return;
-  if (opcode_of(instruction) == LLVMAddrSpaceCast && address_space(instruction) == SPACE_SHARED)
+  if (opcode_of(instruction) == LLVMAddrSpaceCast && address_space(instruction) == SPACE_SHARED &&
+      !has_too_many_merges(rewriter, instruction))
     pin_sources(rewriter, LLVMGetOperand(instruction, 0));
   for (unsigned i = 0; i < operand_count(instruction); i++) {
     LLVMValueRef constant = LLVMGetOperand(instruction, i);

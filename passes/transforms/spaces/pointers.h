@@ -11,6 +11,7 @@ typedef struct {
   Provenance *provenance;
   Map walked; // the instructions whose operands have been pinned
   Map pins;
+  Map merges; // how many entries each function's pointer phis have
 } Rewriter;
 
 // The operand of an address, which may be an integer, as a pointer into its proven space.
