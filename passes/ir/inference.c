@@ -5,6 +5,8 @@
 
 #include "ir/llvm_passes.h"
 
+enum { MAX_INFERRED_FUNCTIONS = 1024 };
+
 static void lower_mask(Editor *editor, LLVMValueRef call) {
   LLVMValueRef mask = LLVMGetOperand(call, 1);
   build_before(editor, call);
@@ -58,5 +60,9 @@ void shield_from_inference(Editor *editor) {
 
 void infer_address_spaces(Editor *editor) {
   shield_from_inference(editor);
-  clean_up_edited(editor, "infer-address-spaces");
+  // In each function it walks all uses of a constant, which is quadratic in the functions that
+  // share
+  // one. The back end runs it in any case.
+  if (editor->edited.count <= MAX_INFERRED_FUNCTIONS)
+    clean_up_edited(editor, "infer-address-spaces");
 }
