@@ -31,9 +31,13 @@ static const Stage STAGES[] = {
     {rewrite_spaces, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, 0},
     {rewrite_tma_destinations, "spaces", OPTION_NO_SPACES, PTXNativeChangedSpaces, TMA},
     {widen_copies, "copies", OPTION_NO_COPIES, PTXNativeChangedCopies, 0},
-    {swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks, MATRICES},
     {streamline_stores, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue, TMA},
     {elect_load_issuers, "issue", OPTION_NO_ISSUE, PTXNativeChangedIssue, TMA},
+};
+
+// These run once, on the settled module.
+static const Stage LAST_STAGES[] = {
+    {swizzle_banks, "banks", OPTION_NO_BANKS, PTXNativeChangedBanks, MATRICES},
     {hide_loop_counters, "counters", OPTION_NO_COUNTERS, PTXNativeChangedCounters, 0},
 };
 
@@ -51,20 +55,20 @@ static const char *find_error(Run *run, const char *options) {
   return parse_options(run->arena, options, &run->options);
 }
 
-static int run_stages(Run *run, size_t count) {
+static int run_stages(Run *run, const Stage *stages, size_t count) {
   int changes = 0;
-  for (const Stage *stage = STAGES; stage < STAGES + count; stage++) {
+  for (const Stage *stage = stages; stage < stages + count; stage++) {
     run->step = stage->step;
     bool disabled = stage->disabled_by && (run->options & stage->disabled_by) == stage->disabled_by;
     bool idle = stage->needs && run->families && !(run->families & stage->needs);
-    bool settled = run->repeating && stage->transform == swizzle_banks;
-    if (!disabled && !idle && !settled && stage->transform(run))
+
+    if (!disabled && !idle && stage->transform(run))
       changes |= stage->changes;
   }
   return changes;
 }
 
-static int prepare(Run *run) { return run_stages(run, 1); }
+static int prepare(Run *run) { return run_stages(run, STAGES, 1); }
 
 // LLVM's clean-ups can expose more to rewrite. Repeating until they do not is what makes a second
 // run change nothing.
@@ -72,13 +76,15 @@ static int run_all(Run *run) {
   Report *report = run->options & OPTION_REPORT ? begin_report(run) : NULL;
   int changes = 0;
   for (int round = 0; round < MAX_ROUNDS; round++) {
-    int latest = run_stages(run, LENGTH(STAGES));
+    int latest = run_stages(run, STAGES, LENGTH(STAGES));
     changes |= latest;
     if (!(latest & ~PTXNativeChangedAttributes))
       break;
     shield_parameters(run);
     run->repeating = true;
   }
+  run->repeating = false;
+  changes |= run_stages(run, LAST_STAGES, LENGTH(LAST_STAGES));
   run->step = "pipeline";
   if (report)
     finish_report(run, report);

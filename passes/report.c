@@ -16,21 +16,27 @@ static const void *key_of(LLVMValueRef function) {
   return hash_key(hash);
 }
 
+static void count_addresses(Tally *tally, const Operation *operation) {
+  FOR_EACH_ADDRESS(address, operation) {
+    // A tensor map operand has no other form.
+    if (address->role == ROLE_TENSOR_MAP || address->family == FAMILY_ISSPACEP)
+      continue;
+    tally->total[address->family]++;
+    tally->generic[address->family] +=
+        address->space == SPACE_GENERIC && !back_end_resolves(address);
+  }
+}
+
 static Map tally_functions(Run *run) {
   Map tallies = {0};
   Provenance *provenance = facts(run);
-  for (size_t i = 0; i < provenance->graph.functions.count; i++)
-    map_put(run->arena, &tallies, provenance->graph.functions.items[i]->value,
-            NEW(run->arena, Tally, 1));
-  FOR_EACH_OPERATION(operation, provenance) {
-    Tally *tally = map_get(&tallies, function_of(operation->instruction));
-    FOR_EACH_ADDRESS(address, operation) {
-      // A tensor map operand has no other form.
-      if (address->role == ROLE_TENSOR_MAP || address->family == FAMILY_ISSPACEP)
-        continue;
-      tally->total[address->family]++;
-      tally->generic[address->family] +=
-          address->space == SPACE_GENERIC && !back_end_resolves(address);
+  for (size_t i = 0; i < provenance->graph.functions.count; i++) {
+    LLVMValueRef function = provenance->graph.functions.items[i]->value;
+    Tally *tally = NEW(run->arena, Tally, 1);
+    map_put(run->arena, &tallies, function, tally);
+    FOR_EACH_INSTRUCTION(instruction, function) {
+      if (find_node(provenance, instruction)->operation)
+        count_addresses(tally, find_node(provenance, instruction)->operation);
     }
   }
   return tallies;

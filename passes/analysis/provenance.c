@@ -200,7 +200,7 @@ static void add_function(Provenance *provenance, OperationReader *reader, Functi
   FOR_EACH_INSTRUCTION(instruction, value) {
     Node *node = add_node(provenance, instruction, LLVMTypeOf(instruction), function);
     node->operation = read_operation(reader, instruction);
-    if (node->operation) {
+    if (node->operation && !function->component->finished) {
       PUSH(&provenance->arena, provenance->operations, node->operation);
       FOR_EACH_ADDRESS(address, node->operation) { provenance->families |= 1U << address->family; }
     }

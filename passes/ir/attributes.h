@@ -7,6 +7,10 @@
 #define WHOLE_FUNCTION ((LLVMAttributeIndex)LLVMAttributeFunctionIndex)
 #define PARAMETER(number) ((LLVMAttributeIndex)(number) + 1)
 
+// Marks the functions of a launch that the banks step has swizzled. That step comes last, so later
+// runs leave them as they are.
+#define SWIZZLED "ptx-native-swizzled"
+
 // `holder` is a function or a call. A name that LLVM does not know is a string attribute.
 LLVMAttributeRef get_attribute(LLVMValueRef holder, LLVMAttributeIndex index, const char *name);
 void put_attribute(LLVMValueRef holder, LLVMAttributeIndex index, LLVMAttributeRef attribute);

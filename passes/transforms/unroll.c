@@ -183,7 +183,8 @@ bool unroll_loops(Run *run) {
   Values latches = {0};
   FOR_EACH_FUNCTION(function, run->editor->module) {
     if (get_attribute(function, WHOLE_FUNCTION, "optnone") ||
-        get_attribute(function, WHOLE_FUNCTION, "optsize"))
+        get_attribute(function, WHOLE_FUNCTION, "optsize") ||
+        get_attribute(function, WHOLE_FUNCTION, SWIZZLED))
       continue;
     find_array_loops(run, function, &latches);
     if (uses_tensor_cores(function))

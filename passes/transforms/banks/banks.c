@@ -10,9 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Marks a function whose addresses are swizzled already.
-static const char SWIZZLED[] = "ptx-native-swizzled";
-
 // The arithmetic of a swizzle is charged in passes: for each access, and once for setting it up.
 // What is saved after that must be this share of all the passes that a launch makes.
 static const double ARITHMETIC_PASSES = 0.5, SET_UP_PASSES = 8, LEAST_GAIN = 0.1;
@@ -158,7 +155,7 @@ bool swizzle_banks(Run *run) {
                      .remapper = {.editor = run->editor, .provenance = facts(run)}};
   Launches launches = gather_launches(run->arena, facts(run));
   for (size_t i = 0; i < launches.count; i++)
-    if (!get_attribute(launches.items[i]->functions.items[0]->value, WHOLE_FUNCTION, SWIZZLED))
-      plan_launch(&planner, launches.items[i]);
+
+    plan_launch(&planner, launches.items[i]);
   return commit(run, hoist_addresses);
 }

@@ -113,7 +113,8 @@ static bool casts_spaces(LLVMValueRef constant) {
 
 void shorten_round_trips(Rewriter *rewriter, LLVMValueRef instruction) {
   Editor *editor = rewriter->editor;
-  if (!find_node(rewriter->provenance, instruction))
+  const Node *node = find_node(rewriter->provenance, instruction);
+  if (!node || node->function->component->finished)
     return;
   if (opcode_of(instruction) == LLVMAddrSpaceCast && address_space(instruction) == SPACE_SHARED &&
       !has_too_many_merges(rewriter, instruction))
