@@ -31,9 +31,10 @@ template <typename Diagnostic>
 void emitRemark(LLVMContext &Context, const PTXNativeRemark &Remark) {
   Diagnostic Note(PassName, Remark.step, locationOf(Remark),
                   unwrap<Instruction>(Remark.instruction)->getParent());
-  Note << Remark.message;
-  if (Context.getLLVMRemarkStreamer() || Note.isEnabled())
+  if (Context.getLLVMRemarkStreamer() || Note.isEnabled()) {
+    Note << Remark.message;
     Context.diagnose(Note);
+  }
 }
 
 // Inline assembly knows its source line even without debug information.
@@ -48,7 +49,7 @@ void emitWarning(LLVMContext &Context, const PTXNativeRemark &Remark, const Twin
 
 void handleRemark(void *Opaque, const PTXNativeRemark *Remark) {
   LLVMContext &Context = *static_cast<LLVMContext *>(Opaque);
-  const std::string Message = std::string(PassName) + ": " + Remark->message;
+
   switch (Remark->kind) {
   case PTXNativeRemarkRewritten:
     emitRemark<OptimizationRemark>(Context, *Remark);
@@ -57,10 +58,10 @@ void handleRemark(void *Opaque, const PTXNativeRemark *Remark) {
     emitRemark<OptimizationRemarkMissed>(Context, *Remark);
     break;
   case PTXNativeRemarkWarning:
-    emitWarning(Context, *Remark, Message);
+    emitWarning(Context, *Remark, Twine(PassName) + ": " + Remark->message);
     break;
   case PTXNativeRemarkError:
-    Context.emitError(Message);
+    Context.emitError(Twine(PassName) + ": " + Remark->message);
     break;
   case PTXNativeRemarkReport:
     errs() << Remark->message;

@@ -145,7 +145,7 @@ static void plan_launch(Planner *planner, const Launch *launch) {
 }
 
 static void hoist_addresses(Editor *editor) {
-  clean_up_edited(editor, "early-cse,loop-mssa(licm),adce");
+  clean_up_edited(editor, "early-cse,loop-mssa(licm),dce");
 }
 
 bool swizzle_banks(Run *run) {
