@@ -84,7 +84,11 @@ static int run_all(Run *run) {
     run->repeating = true;
   }
   run->repeating = false;
-  changes |= run_stages(run, LAST_STAGES, LENGTH(LAST_STAGES));
+  int last = run_stages(run, LAST_STAGES, LENGTH(LAST_STAGES));
+  // Their clean-up folds the shields away.
+  if (last)
+    shield_parameters(run);
+  changes |= last;
   run->step = "pipeline";
   if (report)
     finish_report(run, report);

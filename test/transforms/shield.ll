@@ -14,3 +14,22 @@ define ptx_kernel void @kernel(ptr byval([256 x i8]) align 64 %maps) {
   call void asm sideeffect "prefetch.tensormap [$0];", "l,~{memory}"(ptr %map)
   ret void
 }
+
+; The clean-up after a swizzle must not leave such a use bare.
+; CHECK: ldmatrix
+@tile = internal addrspace(3) global [4096 x i8] undef, align 16
+define ptx_kernel void @swizzled(ptr byval([128 x i8]) align 64 %map, ptr %out) {
+  %view = insertvalue { ptr, i32 } zeroinitializer, ptr %map, 0
+  %again = call ptr @first_field({ ptr, i32 } %view)
+  call void asm sideeffect "prefetch.tensormap [$0];", "l"(ptr %again)
+  %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %row = getelementptr inbounds [128 x i8], ptr addrspace(3) @tile, i32 %tid
+  %f = call { i32, i32 } @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x2.b16.p3(ptr addrspace(3) %row)
+  store { i32, i32 } %f, ptr %out
+  ret void
+}
+
+define internal ptr @first_field({ ptr, i32 } %view) noinline {
+  %field = extractvalue { ptr, i32 } %view, 0
+  ret ptr %field
+}
