@@ -16,7 +16,11 @@ define ptx_kernel void @kernel(ptr byval([256 x i8]) align 64 %maps) {
 }
 
 ; The clean-up after a swizzle must not leave such a use bare.
-; CHECK: ldmatrix
+; RUN: %ptx-native %s 2> %t.warnings | FileCheck %s --check-prefix=IR
+; IR-LABEL: @swizzled(
+; IR: %[[SHIELDED:.*]] = inttoptr
+; IR-NEXT: insertvalue { ptr, i32 } zeroinitializer, ptr %[[SHIELDED]], 0
+; IR: xor
 @tile = internal addrspace(3) global [4096 x i8] undef, align 16
 define ptx_kernel void @swizzled(ptr byval([128 x i8]) align 64 %map, ptr %out) {
   %view = insertvalue { ptr, i32 } zeroinitializer, ptr %map, 0
