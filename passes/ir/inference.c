@@ -61,8 +61,7 @@ void shield_from_inference(Editor *editor) {
 void infer_address_spaces(Editor *editor) {
   shield_from_inference(editor);
   // In each function it walks all uses of a constant, which is quadratic in the functions that
-  // share
-  // one. The back end runs it in any case.
+  // share one. The back end runs it in any case.
   if (editor->edited.count <= MAX_INFERRED_FUNCTIONS)
     clean_up_edited(editor, "infer-address-spaces");
 }
